@@ -1,0 +1,1 @@
+"""One web console for a fleet of Kafka and RocketMQ clusters."""

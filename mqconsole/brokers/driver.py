@@ -1,0 +1,143 @@
+"""The one interface to both engines."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self, final
+
+from mqconsole.brokers.changes import Layout, NewTopic
+from mqconsole.brokers.connection import Connection, ConnectionReport
+from mqconsole.brokers.errors import Cause, DriverError
+from mqconsole.brokers.readings import Node, Offsets, Settings, Snapshot, Topic, TopicKind, TopicOffsets, TopicUsage
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    # Replicas are chosen for each topic (Kafka), not given by its broker groups (RocketMQ).
+    replicas_per_topic: bool
+    # Retention is a topic's setting, so `read_offsets_at` and `read_partition_bytes` can say what a cut deletes.
+    retention_per_topic: bool
+    # The only topic settings that can be written, or None where the brokers judge the names themselves.
+    topic_settings: frozenset[str] | None
+
+
+class Driver(ABC):
+    """Every call ends within a few of the connection's time-outs, and fails only with `DriverError`.
+
+    Making a driver opens nothing. It serves one thread at a time, though not always the same one; it may keep
+    connections and slow-changing readings between calls, and recovers by itself after any failure. Reads create nothing
+    on the cluster.
+    """
+
+    capabilities: ClassVar[Capabilities]
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def topic_name_problem(name: str) -> str | None:
+        """Why the engine would refuse this name for a user's topic on any cluster, as a sentence."""
+
+    @abstractmethod
+    def topic_kind(self, name: str) -> TopicKind:
+        """May ask the cluster, since RocketMQ names system topics after its brokers."""
+
+    @abstractmethod
+    def check_connection(self) -> ConnectionReport:
+        """Try every endpoint and node afresh, and report instead of raising."""
+
+    @abstractmethod
+    def read_snapshot(self, known_nodes: Sequence[Node] = (), *, fresh: bool = False) -> Snapshot:
+        """Read everything for one poll; raise only if nothing can be read.
+
+        A cluster stops naming a dead node, so those of `known_nodes` that it no longer names come back as down.
+        Layouts, log starts and members of a large cluster may be up to a minute old unless `fresh` is set; which
+        topics and groups exist, commits and ends never are.
+        """
+
+    @abstractmethod
+    def read_nodes(self) -> tuple[Node, ...]: ...
+
+    @abstractmethod
+    def read_node_settings(self, keys: Collection[str]) -> Mapping[str, Settings | DriverError]: ...
+
+    @abstractmethod
+    def read_topic(self, name: str) -> Topic | None:
+        """The topic as it is now. None means surely absent: if that can't be told, this raises."""
+
+    @abstractmethod
+    def read_topic_settings(self, names: Collection[str]) -> Mapping[str, Settings | DriverError]: ...
+
+    @abstractmethod
+    def read_topic_offsets(self, name: str) -> TopicOffsets: ...
+
+    @abstractmethod
+    def read_topic_usage(self, name: str) -> TopicUsage: ...
+
+    @abstractmethod
+    def read_offsets_at(self, name: str, unix_time: float) -> Offsets:
+        """For each partition that answers, the first offset written at or after that time, else its end."""
+
+    def read_partition_bytes(self, name: str) -> Offsets:
+        """The size on its leader's disk of each partition that answers. Needs `retention_per_topic`."""
+        raise DriverError(Cause.INVALID, "This engine does not keep a size for each partition.")
+
+    @abstractmethod
+    def validate_topic(self, topic: NewTopic) -> None:
+        """Raise what `create_topic` would, and change nothing."""
+
+    @abstractmethod
+    def validate_topic_settings(self, name: str, changes: Mapping[str, str | None]) -> None:
+        """Raise what `change_topic_settings` would, and change nothing."""
+
+    @final
+    def create_topic(self, topic: NewTopic, *, resume: bool = False) -> None:
+        """Never overwrites: raises EXISTS, or with `resume` makes only what an interrupted attempt left undone."""
+        self._allow_write(topic.name)
+        self._create_topic(topic, resume=resume)
+
+    @final
+    def grow_topic(self, name: str, layout: Layout) -> None:
+        """Add the partitions of `layout`, the whole wanted one, that the topic lacks. Safe to repeat."""
+        self._allow_write(name)
+        self._grow_topic(name, layout)
+
+    @final
+    def change_topic_settings(self, name: str, changes: Mapping[str, str | None]) -> None:
+        """Change the named settings alone; None returns one to its default. Safe to repeat."""
+        self._allow_write(name)
+        self._change_topic_settings(name, changes)
+
+    @final
+    def delete_topic(self, name: str) -> None:
+        """Safe to repeat: a topic that is already gone is no error."""
+        self._allow_write(name)
+        self._delete_topic(name)
+
+    def _allow_write(self, topic: str) -> None:
+        if self.connection.read_only:
+            raise DriverError(Cause.READ_ONLY, "This cluster is registered as read-only.")
+        if self.topic_kind(topic) is not TopicKind.USER:
+            raise DriverError(Cause.INVALID, f"{topic} is a system topic, which the console never changes.")
+
+    @abstractmethod
+    def _create_topic(self, topic: NewTopic, *, resume: bool) -> None: ...
+
+    @abstractmethod
+    def _grow_topic(self, name: str, layout: Layout) -> None: ...
+
+    @abstractmethod
+    def _change_topic_settings(self, name: str, changes: Mapping[str, str | None]) -> None: ...
+
+    @abstractmethod
+    def _delete_topic(self, name: str) -> None: ...

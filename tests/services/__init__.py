@@ -1,0 +1,1 @@
+"""Launchers for real services, on loopback."""

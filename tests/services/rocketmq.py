@@ -1,0 +1,114 @@
+"""A real RocketMQ cluster."""
+
+import re
+import socket
+import struct
+import subprocess
+from pathlib import Path
+
+from tests.services.jars import jars
+from tests.services.jvm import JVM, Cluster, Node, Settings, write_properties
+from tests.waiting import wait
+
+SMALL_ROCKETMQ_BROKER: Settings = {
+    "brokerIP1": "127.0.0.1", "brokerIP2": "127.0.0.1", "bindAddress": "127.0.0.1",
+    "autoCreateTopicEnable": "false", "traceTopicEnable": "true",
+    "mappedFileSizeCommitLog": 64 << 20, "mappedFileSizeConsumeQueue": 600_000, "mappedFileSizeTimerLog": 4 << 20,
+    "maxHashSlotNum": 100_000, "maxIndexNum": 400_000,
+    # A busy machine otherwise makes the broker refuse sends that waited 200 ms.
+    "waitTimeMillsInSendQueue": 3000, "osPageCacheBusyTimeOutMills": 5000,
+    "serverWorkerThreads": 2, "serverSelectorThreads": 1, "pullMessageThreadPoolNums": 4,
+    "reviveQueueNum": 1, "enableCompaction": "false",
+}  # fmt: skip
+
+
+class RocketMQ(Cluster):
+    """A name server and `groups` broker groups. `mode` is master, master-slave, dledger or controller (5.x)."""
+
+    name = "LabCluster"
+
+    def __init__(
+        self, folder: Path, version: str = "5.3.3", groups: int = 1, *, mode: str = "master", port: int = 29000,
+        settings: Settings | None = None,
+    ) -> None:  # fmt: skip
+        self.classpath = jars("rocketmq", version)
+        self.folder, self.namesrv, self.endpoints = folder, f"127.0.0.1:{port}", [f"127.0.0.1:{port}"]
+        self._groups = groups
+        controller = f"127.0.0.1:{port + 1}"
+        own: dict[str, object] = {"listenPort": port, "bindAddress": "127.0.0.1", "serverWorkerThreads": 2}
+        if mode == "controller":
+            own |= {
+                "enableControllerInNamesrv": "true", "controllerDLegerGroup": "controllers",
+                "controllerDLegerPeers": f"n0-{controller}", "controllerDLegerSelfId": "n0",
+                "controllerStorePath": folder / "namesrv" / "controller", "mappedFileSize": 16 << 20,
+            }  # fmt: skip
+        self.coordinators = [self._server(folder / "namesrv", port, "namesrv.NamesrvStartup", own)]
+        self.brokers = []
+        size = {"master": 1, "master-slave": 2, "dledger": 3, "controller": 2}[mode]
+        for group in range(groups):
+            name = f"broker-{chr(ord('a') + group)}"
+            # A broker also takes its port - 2 and + 1; its DLedger port is + 5.
+            ports = [port + 100 * (group + 1) + 10 * n for n in range(size)]
+            for n, listen in enumerate(ports):
+                home = folder / f"{name}-{n}"
+                own = {
+                    **SMALL_ROCKETMQ_BROKER, "brokerClusterName": self.name, "brokerName": name,
+                    "namesrvAddr": self.namesrv, "listenPort": listen, "storePathRootDir": home / "store",
+                    "storePathCommitLog": home / "store" / "commitlog",
+                }  # fmt: skip
+                if mode == "dledger":
+                    peers = ";".join(f"n{i}-127.0.0.1:{p + 5}" for i, p in enumerate(ports))
+                    own |= {"enableDLegerCommitLog": "true", "dLegerGroup": name, "dLegerPeers": peers,
+                            "dLegerSelfId": f"n{n}"}  # fmt: skip
+                elif mode == "controller":
+                    own |= {"enableControllerMode": "true", "controllerAddr": controller, "brokerId": -1,
+                            "brokerRole": "SLAVE"}  # fmt: skip
+                else:
+                    own |= {"brokerId": n, "brokerRole": "SLAVE" if n else "ASYNC_MASTER"}
+                self.brokers.append(self._server(home, listen, "broker.BrokerStartup", {**own, **(settings or {})}))
+
+    @staticmethod
+    def home(folder: Path) -> list[str]:
+        """Make a home folder, with all logging sent to its rocketmq.log, and return the JVM flags for it."""
+        template = (
+            '<configuration><appender name="file" class="{shade}ch.qos.logback.core.FileAppender"><file>{log}</file>'
+            "<encoder><pattern>%d %p %c %m%n</pattern></encoder></appender>"
+            '<root level="INFO"><appender-ref ref="file"/></root></configuration>'
+        )
+        conf, log = folder / "conf", folder / "rocketmq.log"
+        conf.mkdir(parents=True, exist_ok=True)
+        for program in ("namesrv", "broker", "tools"):  # 4.x will not start without these.
+            (conf / f"logback_{program}.xml").write_text(template.format(shade="", log=log))
+        (conf / "5.x.xml").write_text(template.format(shade="org.apache.rocketmq.logging.", log=log))
+        return [
+            f"-Duser.home={folder}",
+            f"-Drocketmq.home.dir={folder}",
+            f"-Drmq.logback.configurationFile={conf}/5.x.xml",
+        ]
+
+    def _server(self, folder: Path, port: int, main: str, settings: Settings) -> Node:
+        config = write_properties(folder / "server.properties", settings)
+        no_tls = "-Dtls.server.mode=disabled"  # Otherwise each start makes a key pair.
+        arguments = ["-Xmx768m", no_tls, *self.home(folder), f"org.apache.rocketmq.{main}", "-c", str(config)]
+        return Node(folder, port, self.classpath, arguments, "boot success")
+
+    def wait_serving(self) -> None:
+        def masters() -> int:
+            header = b'{"code":106,"language":"PYTHON","version":409,"opaque":1,"flag":0}'
+            with socket.create_connection(("127.0.0.1", self.coordinators[0].port), timeout=30) as connection:
+                connection.sendall(struct.pack(">ii", 4 + len(header), len(header)) + header)
+                with connection.makefile("rb") as reply:
+                    cluster_info = reply.read(int.from_bytes(reply.read(4)))
+            return len(re.findall(rb'[{,]0:"', cluster_info))
+
+        wait(lambda: masters() == self._groups, "a master in every broker group", seconds=300)
+
+    def command(self, name: str, *arguments: str) -> list[str]:
+        """The command line of `mqadmin NAME`."""
+        return [*JVM, *self.home(self.folder / "tools"), "-cp", self.classpath,
+                "org.apache.rocketmq.tools.command.MQAdminStartup", name, "-n", self.namesrv, *arguments]  # fmt: skip
+
+    def tool(self, name: str, *arguments: str) -> str:
+        """Run mqadmin. It exits with 0 after most failures, so read what it printed."""
+        done = subprocess.run(self.command(name, *arguments), capture_output=True, text=True, check=False)
+        return done.stdout + done.stderr

@@ -1,0 +1,88 @@
+"""The driver for Apache Kafka 3.0 and later, on KRaft or ZooKeeper."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from mqconsole.brokers.changes import Layout, NewTopic
+from mqconsole.brokers.connection import Connection, ConnectionReport
+from mqconsole.brokers.driver import Capabilities, Driver
+from mqconsole.brokers.errors import DriverError
+from mqconsole.brokers.kafka import checkup, layouts, names, offsets, settings, usage, writes
+from mqconsole.brokers.kafka.poll import Poller
+from mqconsole.brokers.kafka.pool import Pool
+from mqconsole.brokers.kafka.session import Session
+from mqconsole.brokers.readings import Node, Offsets, Settings, Snapshot, Topic, TopicKind, TopicOffsets, TopicUsage
+
+
+class KafkaDriver(Driver):
+    capabilities = Capabilities(replicas_per_topic=True, retention_per_topic=True, topic_settings=None)
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._pool = Pool(connection)
+        self._poller = Poller()
+
+    def close(self) -> None:
+        self._pool.close()
+        self._pool = Pool(self.connection)
+
+    @staticmethod
+    def topic_name_problem(name: str) -> str | None:
+        return names.name_problem(name)
+
+    def topic_kind(self, name: str) -> TopicKind:
+        return names.kind_of(name)
+
+    def check_connection(self) -> ConnectionReport:
+        return checkup.check_connection(self.connection)
+
+    def read_snapshot(self, known_nodes: Sequence[Node] = (), *, fresh: bool = False) -> Snapshot:
+        return self._poller.read_snapshot(Session(self._pool), known_nodes, fresh=fresh)
+
+    def read_nodes(self) -> tuple[Node, ...]:
+        return self._poller.read_nodes(Session(self._pool))
+
+    def read_node_settings(self, keys: Collection[str]) -> Mapping[str, Settings | DriverError]:
+        return settings.read_node_settings(Session(self._pool), keys)
+
+    def read_topic(self, name: str) -> Topic | None:
+        layout = layouts.read_layout(Session(self._pool), name)
+        return layout.topic if layout else None
+
+    def read_topic_settings(self, names: Collection[str]) -> Mapping[str, Settings | DriverError]:
+        return settings.read_topic_settings(Session(self._pool), names)
+
+    def read_topic_offsets(self, name: str) -> TopicOffsets:
+        return offsets.read_topic_offsets(*self._find(name))
+
+    def read_topic_usage(self, name: str) -> TopicUsage:
+        return usage.read_usage(*self._find(name))
+
+    def read_offsets_at(self, name: str, unix_time: float) -> Offsets:
+        return offsets.read_offsets_at(*self._find(name), unix_time)
+
+    def read_partition_bytes(self, name: str) -> Offsets:
+        return usage.read_partition_bytes(*self._find(name))
+
+    def validate_topic(self, topic: NewTopic) -> None:
+        self._allow_write(topic.name)
+        writes.create_topic(Session(self._pool), topic, validate_only=True)
+
+    def validate_topic_settings(self, name: str, changes: Mapping[str, str | None]) -> None:
+        self._allow_write(name)
+        writes.change_settings(Session(self._pool), name, changes, validate_only=True)
+
+    def _create_topic(self, topic: NewTopic, *, resume: bool) -> None:
+        writes.create_topic(Session(self._pool), topic, resume=resume)
+
+    def _grow_topic(self, name: str, layout: Layout) -> None:
+        writes.grow_topic(Session(self._pool), name, layout)
+
+    def _change_topic_settings(self, name: str, changes: Mapping[str, str | None]) -> None:
+        writes.change_settings(Session(self._pool), name, changes)
+
+    def _delete_topic(self, name: str) -> None:
+        writes.delete_topic(Session(self._pool), name)
+
+    def _find(self, name: str) -> tuple[Session, layouts.TopicLayout]:
+        session = Session(self._pool)
+        return session, layouts.require_layout(session, name)

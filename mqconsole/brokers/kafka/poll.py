@@ -1,0 +1,110 @@
+"""One reading of a whole cluster."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from mqconsole.brokers.errors import DriverError
+from mqconsole.brokers.kafka.groups import (
+    OFFSETS_TOPIC,
+    Directory,
+    Listing,
+    by_group,
+    commit_requests,
+    list_groups,
+    read_members,
+)
+from mqconsole.brokers.kafka.layouts import Layouts, layouts_request
+from mqconsole.brokers.kafka.members import NO_MEMBERS, Described, Membership
+from mqconsole.brokers.kafka.nodes import NodeSurvey
+from mqconsole.brokers.kafka.offsets import EARLIEST, LATEST, gather, offset_requests, pair_offsets
+from mqconsole.brokers.kafka.rota import MemberRota
+from mqconsole.brokers.kafka.session import Session
+from mqconsole.brokers.readings import Group, GroupKind, Node, Offsets, Snapshot
+
+
+class Poller:
+    """What it keeps between polls saves decoding, or names what has gone silent. No offset is ever kept."""
+
+    def __init__(self) -> None:
+        self._layouts: Layouts = {}
+        self._start_requests = self._end_requests = offset_requests({}, LATEST)
+        self._rota = MemberRota()
+        self._group_kinds: Mapping[str, GroupKind] = {}
+
+    def read_nodes(self, session: Session) -> tuple[Node, ...]:
+        survey = NodeSurvey(session)
+        return survey.finish((), _replica_holders(session.ask_any(layouts_request(None, self._layouts))))
+
+    def read_snapshot(self, session: Session, known_nodes: Sequence[Node], *, fresh: bool) -> Snapshot:
+        survey = NodeSurvey(session)
+        offsets_topic_before = self._layouts.get(OFFSETS_TOPIC)
+        topics_complete = self._refresh_layouts(session)
+        layouts = self._layouts
+        directory = list_groups(session, layouts.get(OFFSETS_TOPIC))
+        if offsets_topic_before is not layouts.get(OFFSETS_TOPIC) and self._group_kinds.keys() - directory.listings:
+            # Between its old coordinator and its new one, a group is listed by neither.
+            directory = Directory(directory.listings, (*directory.gaps, "The group's coordinator is changing."))
+        members = self._read_members(session, directory, fresh=fresh)
+        committing = [listing for listing in directory.listings.values() if listing.type != "share"]
+        requests = commit_requests(committing)
+
+        # Nothing is decoded between these, since every moment from commits to ends would show as lag.
+        starts = session.ask_each(self._start_requests)
+        commits_read_at = time.time()
+        commit_answers = session.ask_each(requests)
+        ends_read_at = time.time()
+        ends = session.ask_each(self._end_requests)
+
+        nodes = survey.finish(known_nodes, _replica_holders(layouts))
+        commits = by_group(commit_answers, committing)
+        groups = {
+            name: _group(listing, members.get(name, NO_MEMBERS), commits.get(name, {}))
+            for name, listing in directory.listings.items()
+        }
+        if directory.gaps:
+            for name in self._group_kinds.keys() - groups:
+                groups[name] = Group(name, self._group_kinds[name], "", None, None, problem=directory.gaps[0])
+        self._group_kinds = {name: group.kind for name, group in groups.items()}
+        return Snapshot(
+            identity=session.identity,
+            nodes=nodes,
+            topics={name: layout.topic for name, layout in layouts.items()},
+            offsets=pair_offsets(layouts, gather(starts), gather(ends)),
+            groups=groups,
+            commits_read_at=commits_read_at,
+            ends_read_at=ends_read_at,
+            topics_complete=topics_complete,
+            groups_complete=not directory.gaps,
+            problems=tuple(survey.problems),
+        )
+
+    def _refresh_layouts(self, session: Session) -> bool:
+        """Return whether every topic that the broker named could be read."""
+        named = session.ask_any(layouts_request(None, self._layouts))
+        layouts = {name: layout for name, layout in named.items() if not layout.error_code}
+        if layouts != self._layouts:
+            self._start_requests = offset_requests(layouts, EARLIEST)
+            self._end_requests = offset_requests(layouts, LATEST)
+        self._layouts = layouts
+        return len(layouts) == len(named)
+
+    def _read_members(self, session: Session, directory: Directory, *, fresh: bool) -> Described:
+        live = [listing for listing in directory.listings.values() if listing.live]
+        now = time.monotonic()
+        return self._rota.merge(live, read_members(session, live if fresh else self._rota.due(live, now)), now)
+
+
+def _replica_holders(layouts: Layouts) -> set[str]:
+    return set().union(*(layout.replica_holders for layout in layouts.values()))
+
+
+def _group(listing: Listing, members: Membership | DriverError, commits: Mapping[str, Offsets] | DriverError) -> Group:
+    return Group(
+        name=listing.name,
+        kind=listing.kind,
+        state=listing.state,
+        members=None if isinstance(members, DriverError) else members.members,
+        commits=None if isinstance(commits, DriverError) else commits,
+        subscriptions={} if isinstance(members, DriverError) else members.subscriptions,
+        problem=next((str(part) for part in (commits, members) if isinstance(part, DriverError)), ""),
+    )

@@ -73,8 +73,8 @@ class Kafka(Cluster):
 
     def command(self, name: str, *arguments: str) -> list[str]:
         """The command line of a stock tool, such as `TopicCommand` or `consumer.group.ConsumerGroupCommand`."""
-        return [*JVM, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", self.classpath,
-                f"org.apache.kafka.tools.{name}", "--bootstrap-server", ",".join(self.endpoints), *arguments]  # fmt: skip
+        java = [*JVM, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", self.classpath]
+        return [*java, f"org.apache.kafka.tools.{name}", "--bootstrap-server", ",".join(self.endpoints), *arguments]
 
     def tool(self, name: str, *arguments: str) -> str:
         return subprocess.run(self.command(name, *arguments), check=True, capture_output=True, text=True).stdout

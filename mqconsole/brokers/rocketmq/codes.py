@@ -23,6 +23,7 @@ class Request(IntEnum):
     SEND_BACK = 36
     CONSUMER_IDS = 38
     ALL_CONSUMER_OFFSETS = 43
+    PLAIN_ACL_ACCOUNTS = 54
     ROUTE = 105
     CLUSTER_INFO = 106
     UPDATE_GROUP = 200
@@ -45,6 +46,8 @@ class Request(IntEnum):
     ALL_PRODUCERS = 328
     TOPIC_CONFIG = 351
     HA_STATUS = 907
+    ACL_USER = 3004
+    ACL_RULES = 3009
 
 
 class Result(IntEnum):

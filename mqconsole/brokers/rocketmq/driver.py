@@ -1,0 +1,207 @@
+"""RocketMQ behind the driver interface."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import closing
+from typing import TypeVar
+
+from mqconsole.brokers.changes import Layout, NewTopic
+from mqconsole.brokers.connection import Connection, ConnectionReport
+from mqconsole.brokers.driver import Capabilities, Driver
+from mqconsole.brokers.errors import Cause, DriverError
+from mqconsole.brokers.readings import Node, Offsets, Settings, Snapshot, Topic, TopicKind, TopicOffsets, TopicUsage
+from mqconsole.brokers.rocketmq import names
+from mqconsole.brokers.rocketmq.check import check_connection
+from mqconsole.brokers.rocketmq.client import Client, each, first
+from mqconsole.brokers.rocketmq.nameservers import Directory, read_directory, read_routes
+from mqconsole.brokers.rocketmq.offsets import search_offsets, topic_offsets
+from mqconsole.brokers.rocketmq.poll import Poller
+from mqconsole.brokers.rocketmq.queues import Spans, read_spans
+from mqconsole.brokers.rocketmq.survey import Master, Survey, read_own_status, take_survey
+from mqconsole.brokers.rocketmq.topics import (
+    MESSAGE_TYPE,
+    TopicConfig,
+    TopicTables,
+    holders,
+    not_found,
+    partitions,
+    topic_settings,
+)
+from mqconsole.brokers.rocketmq.usage import merge_usage, read_usage
+from mqconsole.brokers.rocketmq.writes import TopicWriter
+
+T = TypeVar("T")
+
+# How long `topic_kind` trusts the names of clusters and broker groups. Writes check them again.
+NAMES_MAX_AGE_SECONDS = 60
+
+
+class RocketMQDriver(Driver):
+    capabilities = Capabilities(
+        replicas_per_topic=False, retention_per_topic=False, topic_settings=frozenset({MESSAGE_TYPE})
+    )
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        self._client = Client(connection)
+        self._tables = TopicTables(self._client)
+        self._poller = Poller(self._client, self._tables)
+        self._cluster = connection.identity
+        # As given to the last poll. They let other calls, too, miss a broker group that the name servers dropped.
+        self._known_nodes: Sequence[Node] = ()
+        self._cluster_topics: frozenset[str] = frozenset()
+        self._named_at = -math.inf
+
+    def close(self) -> None:
+        self._client.close()
+
+    @staticmethod
+    def topic_name_problem(name: str) -> str | None:
+        return names.topic_name_problem(name)
+
+    def topic_kind(self, name: str) -> TopicKind:
+        if names.topic_kind(name) is TopicKind.USER and time.monotonic() - self._named_at > NAMES_MAX_AGE_SECONDS:
+            self._begin()
+        return names.topic_kind(name, self._cluster_topics)
+
+    def check_connection(self) -> ConnectionReport:
+        with closing(Client(self.connection)) as client:
+            return check_connection(client, self._cluster)
+
+    def read_snapshot(self, known_nodes: Sequence[Node] = (), *, fresh: bool = False) -> Snapshot:
+        self._known_nodes = tuple(known_nodes)
+        return self._poller.poll(self._survey(slaves=True), fresh=fresh)
+
+    def read_nodes(self) -> tuple[Node, ...]:
+        return take_survey(self._client, self._begin(), (), slaves=True).nodes
+
+    def read_node_settings(self, keys: Collection[str]) -> Mapping[str, Settings | DriverError]:
+        directory = self._begin()
+        listed = {entry.address for entry in directory.registrations}
+
+        def read(key: str) -> Settings:
+            # A key is an address, and only our cluster's are ever connected to.
+            if key not in listed:
+                raise DriverError(Cause.UNAVAILABLE, f"The name servers list no node {key} in {directory.cluster}.")
+            status = read_own_status(self._client, key, directory.cluster)
+            if status.refusal and not status.config:
+                raise status.refusal
+            return status.settings
+
+        settings, failures = each(keys, read)
+        return {**settings, **failures}
+
+    def read_topic(self, name: str) -> Topic | None:
+        survey, held = self._held_everywhere(name)
+        layout = [
+            p for broker, config in held.items() for p in partitions(survey, broker, config.queues, readable=True)
+        ]
+        return Topic(name, self.topic_kind(name), tuple(layout)) if held else None
+
+    def read_topic_settings(self, names: Collection[str]) -> Mapping[str, Settings | DriverError]:
+        survey = self._survey()
+        tables, unread = survey.on_masters(self._tables.read)
+        settings: dict[str, Settings | DriverError] = {}
+        for name in names:
+            if held := holders(tables, name):
+                settings[name] = topic_settings(survey, held)
+            else:
+                settings[name] = first(unread) if unread else not_found(name)
+        return settings
+
+    def read_topic_offsets(self, name: str) -> TopicOffsets:
+        survey = self._survey()
+        spans, unread = self._on_queues(survey, name, lambda _, spans: spans)
+        parts: dict[str, tuple[int, Spans | DriverError]] = {broker: (len(s), s) for broker, s in spans.items()}
+        if unread:
+            routes = read_routes(self._client, survey.directory, name).values()
+            for broker, error in unread.items():
+                remembered = self._tables.remembered(broker).get(name, TopicConfig(0, 0))
+                parts[broker] = max(remembered.queues, *(route.get(broker, 0) for route in routes)), error
+            if not any(count for count, _ in parts.values()):
+                raise first(unread)
+        return topic_offsets(dict(sorted(parts.items())))
+
+    def read_topic_usage(self, name: str) -> TopicUsage:
+        parts, unread = self._on_queues(
+            self._survey(), name, lambda master, spans: read_usage(self._client, master, name, spans)
+        )
+        return merge_usage(parts.values(), unread.values())
+
+    def read_offsets_at(self, name: str, unix_time: float) -> Offsets:
+        at_ms = math.ceil(round(unix_time * 1000, 3))
+        parts, unread = self._on_queues(
+            self._survey(), name, lambda master, spans: search_offsets(self._client, master, name, spans, at_ms)
+        )
+        if not parts:
+            raise first(unread)
+        return {slot: offset for offsets in parts.values() for slot, offset in offsets.items()}
+
+    def validate_topic(self, topic: NewTopic) -> None:
+        self._allow_write(topic.name)
+        self._creator(topic.name).plan_creation(topic, resume=False)
+
+    def validate_topic_settings(self, name: str, changes: Mapping[str, str | None]) -> None:
+        self._allow_write(name)
+        self._writer(name).plan_settings(changes)
+
+    def _create_topic(self, topic: NewTopic, *, resume: bool) -> None:
+        self._creator(topic.name).create(topic, resume=resume)
+
+    def _grow_topic(self, name: str, layout: Layout) -> None:
+        self._writer(name).grow(layout)
+
+    def _change_topic_settings(self, name: str, changes: Mapping[str, str | None]) -> None:
+        self._writer(name).change_settings(changes)
+
+    def _delete_topic(self, name: str) -> None:
+        self._writer(name).delete()
+
+    def _begin(self) -> Directory:
+        """Every call starts by asking the name servers."""
+        self._client.begin()
+        directory = read_directory(self._client, self._cluster)
+        self._cluster = directory.cluster
+        self._cluster_topics, self._named_at = directory.cluster_topics, time.monotonic()
+        return directory
+
+    def _survey(self, *, slaves: bool = False) -> Survey:
+        return take_survey(self._client, self._begin(), self._known_nodes, slaves=slaves)
+
+    def _held_everywhere(self, name: str) -> tuple[Survey, dict[str, TopicConfig]]:
+        """Raises unless every broker group answers, since a silent one may hold the topic."""
+        survey = self._survey()
+        tables, unread = survey.on_masters(self._tables.read)
+        if unread:
+            raise first(unread)
+        return survey, holders(tables, name)
+
+    def _on_queues(
+        self, survey: Survey, name: str, work: Callable[[Master, Spans], T]
+    ) -> tuple[dict[str, T], dict[str, DriverError]]:
+        """Work on each master that holds the topic. Raises if surely none does."""
+
+        def on_master(master: Master) -> T | None:
+            if (config := self._tables.read(master).get(name)) is None:
+                return None
+            spans = read_spans(self._client, master.address, {name: config})[name]
+            if isinstance(spans, DriverError):
+                raise spans
+            return work(master, spans)
+
+        results, unread = survey.on_masters(on_master)
+        held = {broker: result for broker, result in results.items() if result is not None}
+        if not held and not unread:
+            raise not_found(name)
+        return held, unread
+
+    def _creator(self, name: str) -> TopicWriter:
+        if problem := names.topic_name_problem(name):
+            raise DriverError(Cause.INVALID, problem)
+        return self._writer(name)
+
+    def _writer(self, name: str) -> TopicWriter:
+        survey, held = self._held_everywhere(name)
+        self._allow_write(name)  # Again, now that the broker groups' names are fresh.
+        return TopicWriter(self._client, survey, name, held)

@@ -1,0 +1,86 @@
+"""Consumer groups: which exist, what they have committed, and who is connected."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mqconsole.brokers.errors import DriverError
+from mqconsole.brokers.readings import Member, Offsets
+from mqconsole.brokers.rocketmq.client import Call, Client
+from mqconsole.brokers.rocketmq.codes import Request, Result
+from mqconsole.brokers.rocketmq.names import RETRY_PREFIX
+from mqconsole.brokers.rocketmq.topics import TopicTable
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    """A group's live members, as far as they are connected to the masters that were asked."""
+
+    members: tuple[Member, ...] = ()
+    subscriptions: Mapping[str, str] = field(default_factory=dict)
+    broadcast: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Commits:
+    # By group, then topic.
+    offsets: Mapping[str, Mapping[str, Offsets]]
+    # Groups whose clients a 5.x broker has seen reading by broadcast.
+    broadcast: frozenset[str]
+
+
+def read_group_names(client: Client, address: str) -> frozenset[str]:
+    reply = client.ask(address, Call(Request.GROUP_CONFIGS))
+    return reply.json(lambda configs: frozenset(configs["subscriptionGroupTable"].keys()))
+
+
+def parse_commits(reply: Any, broker: str, table: TopicTable) -> Commits:
+    """Brokers keep the offsets of deleted topics and removed queues, which are left out here."""
+    offsets: dict[str, dict[str, Offsets]] = defaultdict(dict)
+    broadcast = set()
+    for key, committed in reply["offsetTable"].items():
+        topic, _, group = key.partition("@")
+        if topic not in table:
+            continue
+        if group.endswith("@broadcast"):
+            broadcast.add(group.removesuffix("@broadcast"))
+            continue
+        queues = range(table[topic].queues)
+        kept: Offsets = {(broker, int(n)): int(at) for n, at in committed.items() if int(n) in queues and at >= 0}
+        if kept:
+            offsets[group][topic] = kept
+    return Commits(dict(offsets), frozenset(broadcast))
+
+
+def read_presences(client: Client, address: str, groups: Collection[str]) -> dict[str, Presence | DriverError]:
+    replies = client.ask_all(address, [Call(Request.CONSUMER_CONNECTIONS, {"consumerGroup": name}) for name in groups])
+    return {
+        name: Presence() if reply.code == Result.CONSUMER_OFFLINE else reply.error or reply.json(_presence)
+        for name, reply in zip(groups, replies, strict=True)
+    }
+
+
+def merge_presences(presences: Iterable[Presence]) -> Presence:
+    """A client connects to every master that holds one of its topics."""
+    live = [presence for presence in presences if presence.members]
+    members = {member.id: member for presence in live for member in presence.members}
+    return Presence(
+        tuple(members[key] for key in sorted(members)),
+        {topic: expression for presence in live for topic, expression in presence.subscriptions.items()},
+        any(presence.broadcast for presence in live),
+    )
+
+
+def _presence(reply: Any) -> Presence:
+    members = tuple(
+        Member(str(client["clientId"]), str(client["clientId"]), client["clientAddr"].rpartition(":")[0])
+        for client in reply["connectionSet"]
+    )
+    subscriptions = {
+        topic: "" if (expression := str(subscription.get("subString", ""))) == "*" else expression
+        for topic, subscription in reply.get("subscriptionTable", {}).items()
+        # Clients add their group's retry topic by themselves.
+        if not topic.startswith(RETRY_PREFIX)
+    }
+    return Presence(members, subscriptions, reply.get("messageModel") == "BROADCASTING")

@@ -16,7 +16,7 @@ from mqconsole.brokers.connection import Engine
 
 # The first mode of each engine is its default.
 MODES = {Engine.KAFKA: ("kraft", "zookeeper"), Engine.ROCKETMQ: ("master", "master-slave", "dledger", "controller")}
-DEFAULT_VERSIONS = {Engine.KAFKA: "3.9.2", Engine.ROCKETMQ: "5.3.3"}
+DEFAULT_VERSIONS = {"kraft": "4.3.2", "zookeeper": "3.9.2"} | dict.fromkeys(MODES[Engine.ROCKETMQ], "5.3.3")
 NODES_PER_BROKER = {"master-slave": 2, "dledger": 3, "controller": 2}
 
 
@@ -40,6 +40,8 @@ class TopicSpec:
     partitions: int = 3
     # Mean messages a second over all partitions.
     rate: float = 0.0
+    # With waves the rate swings by up to half and partitions differ; without, it is steady and split evenly.
+    waves: bool = False
     # Messages that it holds at the first start, split evenly. None: what `rate` has written since it was created.
     messages: int | None = None
     # Seconds for which it has existed at the first start.
@@ -119,9 +121,9 @@ class ClusterSpec:
     def __post_init__(self) -> None:
         object.__setattr__(self, "engine", Engine(self.engine))
         object.__setattr__(self, "mode", self.mode or MODES[self.engine][0])
-        object.__setattr__(self, "version", self.version or DEFAULT_VERSIONS[self.engine])
         _require(self.mode in MODES[self.engine], f"The mode of {self.name} must be one of {MODES[self.engine]}.")
-        _require(re.fullmatch(r"\d+\.\d+\.\d+", self.version), f"The version of {self.name} must look like 4.9.7.")
+        object.__setattr__(self, "version", self.version or DEFAULT_VERSIONS[self.mode])
+        _require(re.fullmatch(r"[345]\.\d+\.\d+", self.version), f"The version of {self.name} must look like 4.9.7.")
         _require(self.brokers >= 1 and self.coordinators >= 1, f"{self.name} needs a broker and a coordinator.")
         _require(len(self.machines) in (0, self.node_count), f"{self.name} needs {self.node_count} machines, or none.")
         _require(set(self.stopped) <= set(range(self.node_count)), f"{self.name} stops a node that it does not have.")

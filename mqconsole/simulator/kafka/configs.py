@@ -1,0 +1,121 @@
+"""Describing settings, and altering a topic's."""
+
+from collections.abc import Callable, Mapping
+from enum import IntEnum
+from typing import Any
+
+from kafka import errors
+
+from mqconsole.simulator.kafka.calls import Call
+from mqconsole.simulator.kafka.names import name_problem
+from mqconsole.simulator.kafka.settings import (
+    BROKER_SETTINGS,
+    TOPIC_SETTINGS,
+    Definition,
+    Kind,
+    check_settings,
+    configure,
+    list_items,
+    server_properties,
+    setting,
+)
+from mqconsole.simulator.kafka.wire import Reply, outcome
+from mqconsole.simulator.model.topics import Topic
+
+TOPIC, BROKER = 2, 4
+SET, DELETE, APPEND, SUBTRACT = range(4)
+
+
+class Source(IntEnum):
+    TOPIC = 1
+    SERVER_PROPERTIES = 4
+    DEFAULT = 5
+
+
+def topic_entries(config: Mapping[str, str]) -> list[Reply]:
+    return _entries(TOPIC_SETTINGS, config, Source.TOPIC)
+
+
+def _entries(definitions: Mapping[str, Definition], given: Mapping[str, str], source: Source) -> list[Reply]:
+    return [
+        {
+            "name": name,
+            "value": given.get(name, definition.default),
+            "read_only": source is Source.SERVER_PROPERTIES and not definition.inherits,
+            "config_source": source if name in given else Source.DEFAULT,
+            "is_sensitive": definition.kind is Kind.PASSWORD,
+            "config_type": definition.kind,
+        }
+        for name, definition in definitions.items()
+    ]
+
+
+def describe_configs(call: Call) -> Reply:
+    results: list[Reply] = []
+    for resource in call.request.resources:
+        with outcome(results, resource_type=resource.resource_type, resource_name=resource.resource_name) as result:
+            entries = _describe(call, resource.resource_type, resource.resource_name)
+            keys = resource.configuration_keys
+            result["configs"] = [entry for entry in entries if not keys or entry["name"] in keys]
+    return {"results": results}
+
+
+def _describe(call: Call, kind: int, name: str) -> list[Reply]:
+    if kind == TOPIC:
+        if problem := name_problem(name):
+            raise errors.InvalidTopicError(problem)
+        return topic_entries(call.topic(name).config)
+    if kind != BROKER:
+        raise errors.InvalidRequestError(f"Unsupported resource type: {kind}")
+    if not name:
+        return []
+    if name != str(call.node.id):
+        raise errors.InvalidRequestError(
+            f"Unexpected broker id, expected {call.node.id} or empty string, but received {name}"
+        )
+    return _entries(BROKER_SETTINGS, server_properties(call.cluster, call.node), Source.SERVER_PROPERTIES)
+
+
+def alter_configs(call: Call) -> Reply:
+    """The older request, which replaces all of a topic's settings."""
+    return _alter(call, lambda _, entries: {entry.name: entry.value for entry in entries})
+
+
+def incremental_alter_configs(call: Call) -> Reply:
+    return _alter(call, _changed)
+
+
+def _alter(call: Call, new_config: Callable[[Topic, list[Any]], dict[str, str]]) -> Reply:
+    results: list[Reply] = []
+    for resource in call.request.resources:
+        with outcome(results, resource_type=resource.resource_type, resource_name=resource.resource_name):
+            call.require_controller()
+            if resource.resource_type != TOPIC:
+                raise errors.InvalidRequestError("The simulator alters the settings of topics only.")
+            if len({entry.name for entry in resource.configs}) < len(resource.configs):
+                raise errors.InvalidRequestError("Error due to duplicate config keys")
+            topic = call.topic(resource.resource_name)
+            config = new_config(topic, resource.configs)
+            check_settings(config)
+            if not call.dry:
+                configure(call.cluster, topic, config, call.now)
+    return {"responses": results}
+
+
+def _changed(topic: Topic, entries: list[Any]) -> dict[str, str]:
+    config = dict(topic.config)
+    for entry in entries:
+        name, operation = entry.name, entry.config_operation
+        if operation == DELETE:
+            config.pop(name, None)
+        elif entry.value is None:
+            raise errors.InvalidRequestError(f"Null value not supported for : {name}")
+        elif operation == SET:
+            config[name] = entry.value
+        elif operation in (APPEND, SUBTRACT) and name in TOPIC_SETTINGS and TOPIC_SETTINGS[name].kind is Kind.LIST:
+            present, named = list_items(setting(topic, name)), list_items(entry.value)
+            items = dict.fromkeys(present + named) if operation == APPEND else (i for i in present if i not in named)
+            config[name] = ",".join(items)
+        else:
+            raise errors.InvalidConfigurationError(f"Operation {operation} can't be applied to {name}.")
+    return config

@@ -1,0 +1,167 @@
+"""One cluster's state, and every change to it. Each change is noted in a journal, from which it is saved."""
+
+import uuid
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from mqconsole.brokers.connection import Engine
+from mqconsole.brokers.readings import Slot
+from mqconsole.simulator.model.faults import RequestFault, take_fault
+from mqconsole.simulator.model.groups import Group
+from mqconsole.simulator.model.logs import Message
+from mqconsole.simulator.model.nodes import Election, Node, ReplicaSet
+from mqconsole.simulator.model.topics import Partition, Topic
+from mqconsole.simulator.model.traffic import Clock
+from mqconsole.simulator.specs import ClusterSpec
+
+ELECTIONS = {
+    "kraft": Election.PREFERRED,
+    "zookeeper": Election.PREFERRED,
+    "master": Election.FIXED,
+    "master-slave": Election.FIXED,
+    "dledger": Election.MAJORITY,
+    "controller": Election.IN_SYNC,
+}
+
+
+@dataclass(slots=True)
+class Journal:
+    """What has changed since the last save."""
+
+    # Nodes, replica sets or faults.
+    core: bool = False
+    topics: set[str] = field(default_factory=set)
+    groups: set[str] = field(default_factory=set)
+    # With the topic's id.
+    appended: list[tuple[str, Slot, Message]] = field(default_factory=list)
+
+
+class Cluster:
+    def __init__(self, spec: ClusterSpec, nodes: list[Node], coordinators: list[Node], clock: Clock) -> None:
+        self.spec, self.nodes, self.coordinators, self.clock = spec, nodes, coordinators, clock
+        self.release = tuple(map(int, spec.version.split(".")))
+        self.topics: dict[str, Topic] = {}
+        self.topics_by_id: dict[str, Topic] = {}
+        self.groups: dict[str, Group] = {}
+        self.replica_sets: dict[tuple[int, ...], ReplicaSet] = {}
+        voters = tuple(range(len(coordinators)))
+        self.quorum = ReplicaSet(voters, list(voters), 0, epoch=1)
+        # Positions of the nodes that the cluster takes to be alive, and of those that have had time to catch up.
+        self.alive = self._caught_up = set(range(len(nodes)))
+        self.faults: list[RequestFault] = []
+        self.disk_bytes = 0
+        self.appends = 0
+        self.request_counts: Counter[str] = Counter()
+        self.journal = Journal()
+
+    @property
+    def has_controller(self) -> bool:
+        return self.spec.mode != "kraft" or self.quorum.leader is not None
+
+    def key(self, node: Node) -> str:
+        return str(node.id) if self.spec.engine is Engine.KAFKA else node.address
+
+    def leader(self, replica_set: ReplicaSet) -> Node | None:
+        return None if replica_set.leader is None else self.nodes[replica_set.leader]
+
+    def replica_set(self, replicas: tuple[int, ...]) -> ReplicaSet:
+        if replicas not in self.replica_sets:
+            living = [node for node in replicas if node in self.alive]
+            self.replica_sets[replicas] = ReplicaSet(replicas, living or [replicas[0]], next(iter(living), None))
+            self.journal.core = True
+        return self.replica_sets[replicas]
+
+    def settle(self, *, force: bool = False) -> None:
+        """Hold the elections that the nodes' states call for."""
+        now = self.clock.now()
+        voters = {n for n, node in enumerate(self.coordinators) if node.seems_alive(now)}
+        self.quorum.settle(Election.MAJORITY, voters, voters)
+        alive = {n for n, node in enumerate(self.nodes) if node.seems_alive(now)}
+        caught_up = {n for n in alive if now >= self.nodes[n].started_at + self.spec.catch_up}
+        if not self.has_controller or (not force and (alive, caught_up) == (self.alive, self._caught_up)):
+            return
+        self.alive, self._caught_up = alive, caught_up
+        self.journal.core = True
+        turned = set()
+        for replica_set in self.replica_sets.values():
+            was_led = replica_set.leader is not None
+            # The second round lets replicas rejoin a leader that the first has only just elected.
+            for _ in range(2):
+                replica_set.settle(ELECTIONS[self.spec.mode], alive, caught_up)
+            if was_led != (replica_set.leader is not None):
+                turned.add(replica_set.replicas)
+        for topic in self.topics.values() if turned else ():
+            if topic.rate and any(p.replica_set.replicas in turned for p in topic.partitions.values()):
+                self.set_rate(topic, topic.rate)
+
+    def add_topic(self, topic: Topic) -> Topic:
+        self.topics[topic.name] = self.topics_by_id[topic.id] = topic
+        self.journal.topics.add(topic.name)
+        return topic
+
+    def create_topic(self, name: str) -> Topic:
+        return self.add_topic(Topic(name, uuid.uuid4().hex))
+
+    def add_partitions(self, topic: Topic, layout: Iterable[tuple[Slot, tuple[int, ...]]]) -> None:
+        for slot, replicas in layout:
+            if slot not in topic.partitions:
+                topic.add_partition(slot, self.replica_set(replicas))
+        self.set_rate(topic, topic.rate)
+
+    def remove_partitions(self, topic: Topic, slots: Collection[Slot], *, keep_commits: bool = False) -> None:
+        """The topic goes with its last partition."""
+        now = self.clock.now()
+        whole = len(slots) == len(topic.partitions)
+        for group in self.groups.values():
+            reader = group.reader if group.reader and topic.name in group.reader.topics else None
+            if not reader and topic.name not in group.stored:
+                continue
+            commits = group.commits(self.topics, now).get(topic.name, {})
+            group.stored[topic.name] = {s: o for s, o in commits.items() if keep_commits or s not in slots}
+            if not group.stored[topic.name]:
+                del group.stored[topic.name]
+            if reader and whole:
+                reader.topics.remove(topic.name)
+            self.journal.groups.add(group.name)
+        for slot in slots:
+            del topic.partitions[slot]
+        if whole:
+            del self.topics[topic.name], self.topics_by_id[topic.id]
+        self.journal.topics.add(topic.name)
+
+    def set_rate(self, topic: Topic, rate: float) -> None:
+        topic.rate = rate
+        topic.spread_rate(self.clock.now())
+        self.journal.topics.add(topic.name)
+
+    def append(self, topic: Topic, partition: Partition, message: Message) -> None:
+        partition.log.append(message, self.clock.now())
+        self.appends += 1
+        self.journal.appended.append((topic.id, partition.slot, message))
+        if partition.log.shed():
+            self.journal.topics.add(topic.name)
+
+    def change_group(self, name: str) -> Group:
+        """The group, created if need be, for the caller to change."""
+        self.journal.groups.add(name)
+        return self.groups.setdefault(name, Group(name))
+
+    def take_over_group(self, name: str) -> Group:
+        """A real client joins, so the synthetic members leave for good. Their commits stay."""
+        group = self.change_group(name)
+        group.stall(self.topics, self.clock.now())
+        group.reader = None
+        return group
+
+    def commit(self, group: str, topic: str, slot: Slot, offset: int) -> None:
+        self.change_group(group).stored.setdefault(topic, {})[slot] = offset
+
+    def delete_group(self, name: str) -> None:
+        del self.groups[name]
+        self.journal.groups.add(name)
+
+    def take_fault(self, kinds: Collection[str], node: Node) -> RequestFault | None:
+        fault = take_fault(self.faults, kinds, node)
+        self.journal.core |= fault is not None
+        return fault

@@ -1,0 +1,1 @@
+"""The RocketMQ front end: name servers and brokers on the remoting protocol."""

@@ -1,0 +1,82 @@
+"""One name server. As in the real one, its routes live in memory, and come from the brokers' registrations."""
+
+from typing import Any
+
+from mqconsole.brokers.rocketmq.codes import Result
+from mqconsole.simulator.control import NodeState
+from mqconsole.simulator.model.cluster import Cluster
+from mqconsole.simulator.model.nodes import Node
+from mqconsole.simulator.model.topics import Topic
+from mqconsole.simulator.rocketmq import bodies
+from mqconsole.simulator.rocketmq.calls import Answer, Question, Refusal
+from mqconsole.simulator.rocketmq.roles import broker_groups, broker_id
+
+# From this release, a route is strict JSON for new clients, and can be deleted for one cluster alone.
+ROUTES_REVISED = (4, 9, 4)
+NEW_CLIENT = 401
+
+
+class NameServer:
+    def __init__(self, node: Node, clusters: list[Cluster]) -> None:
+        self._node, self._clusters = node, clusters
+        self._registered: dict[str, tuple[Cluster, tuple[int, ...]]] = {}
+        # By topic, then broker group.
+        self._routes: dict[str, dict[str, dict[str, Any]]] = {}
+
+    def follow_brokers(self) -> None:
+        for cluster in self._clusters:
+            for broker, positions in broker_groups(cluster).items():
+                present = self._node.state is not NodeState.STOPPED and not cluster.alive.isdisjoint(positions)
+                if present and broker not in self._registered:
+                    self._registered[broker] = cluster, positions
+                    for topic in cluster.topics.values():
+                        self.register(topic, broker)
+                elif not present and self._registered.pop(broker, None):
+                    for name in list(self._routes):
+                        self._drop(name, {broker})
+
+    def register(self, topic: Topic, broker: str) -> None:
+        if broker in self._registered and broker in topic.queues:
+            self._routes.setdefault(topic.name, {})[broker] = topic.queues[broker]
+
+    def cluster_info(self, _: Question) -> Answer:
+        names: dict[str, list[str]] = {}
+        for broker, (cluster, _positions) in self._registered.items():
+            names.setdefault(cluster.spec.name, []).append(broker)
+        addresses = {broker: self._broker_data(broker) for broker in self._registered}
+        return Answer(bodies.dumps({"brokerAddrTable": addresses, "clusterAddrTable": names}))
+
+    def topic_list(self, _: Question) -> Answer:
+        return Answer(bodies.dumps(bodies.strict({"topicList": list(self._routes)})))
+
+    def route(self, question: Question) -> Answer:
+        name = question.text("topic")
+        if name not in self._routes:
+            raise Refusal(Result.NO_TOPIC, f"No topic route info in name server for the topic: {name}")
+        keys = ("perm", "readQueueNums", "topicSysFlag", "writeQueueNums")
+        route = {
+            "brokerDatas": [self._broker_data(broker) for broker in self._routes[name]],
+            "filterServerTable": {},
+            "queueDatas": [
+                {"brokerName": broker} | {key: config[key] for key in keys}
+                for broker, config in self._routes[name].items()
+            ],
+        }
+        is_strict = question.frame.version >= NEW_CLIENT and self._clusters[0].release >= ROUTES_REVISED
+        return Answer(bodies.dumps(bodies.strict(route) if is_strict else route))
+
+    def delete_route(self, question: Question) -> Answer:
+        only = question.text("clusterName", "") if self._clusters[0].release >= ROUTES_REVISED else ""
+        brokers = {broker for broker, (cluster, _) in self._registered.items() if only in ("", cluster.spec.name)}
+        self._drop(question.text("topic"), brokers)
+        return Answer()
+
+    def _drop(self, name: str, brokers: set[str]) -> None:
+        if remaining := {broker: each for broker, each in self._routes.pop(name, {}).items() if broker not in brokers}:
+            self._routes[name] = remaining
+
+    def _broker_data(self, broker: str) -> dict[str, Any]:
+        cluster, positions = self._registered[broker]
+        nodes = [cluster.nodes[position] for position in positions if position in cluster.alive]
+        addresses = dict(sorted((broker_id(cluster, node), node.address) for node in nodes))
+        return {"brokerAddrs": addresses, "brokerName": broker, "cluster": cluster.spec.name}

@@ -1,0 +1,111 @@
+"""What a broker says of itself: its configuration and its runtime figures."""
+
+from typing import NamedTuple
+
+from mqconsole.simulator.model.cluster import Cluster
+from mqconsole.simulator.model.nodes import HOST
+from mqconsole.simulator.rocketmq import bodies
+from mqconsole.simulator.rocketmq.calls import Answer, Call
+from mqconsole.simulator.rocketmq.catalogue import RESERVED_HOURS
+from mqconsole.simulator.rocketmq.roles import broker_id, is_master, release_ordinal
+
+TPS_SECONDS = 10
+_FIXED_CONFIG = {
+    "autoCreateSubscriptionGroup": "true",
+    "autoCreateTopicEnable": "false",
+    "brokerIP1": HOST,
+    "brokerPermission": "6",
+    "defaultTopicQueueNums": "8",
+    "deleteWhen": "04",
+    "diskMaxUsedSpaceRatio": "75",
+    "fileReservedTime": str(RESERVED_HOURS),
+    "flushDiskType": "ASYNC_FLUSH",
+    "maxMessageSize": "4194304",
+    "messageDelayLevel": "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h",
+    "slaveReadEnable": "false",
+    "storePathRootDir": "/var/lib/rocketmq/store",
+    "traceTopicEnable": "false",
+}
+# The simulator has no thread pools, page cache or timers, and mqadmin prints these.
+_IDLE_FIGURES = (
+    "ackThreadPoolQueueHeadWaitTimeMills", "ackThreadPoolQueueSize", "dispatchBehindBytes", "pageCacheLockTimeMills",
+    "pullThreadPoolQueueHeadWaitTimeMills", "pullThreadPoolQueueSize", "sendThreadPoolQueueHeadWaitTimeMills",
+    "sendThreadPoolQueueSize", "timerCongestNum", "timerDequeueTps", "timerEnqueueTps", "timerOffsetBehind",
+    "timerReadBehind",
+)  # fmt: skip
+
+
+class Totals(NamedTuple):
+    expired_bytes: int
+    written_bytes: int
+    messages: int
+    put_tps: float
+    get_tps: float
+    oldest: float
+
+
+def measure(cluster: Cluster, broker: str, now: float) -> Totals:
+    expired = written = messages = 0
+    oldest, rates = now, {}
+    for topic in cluster.topics.values():
+        if broker not in topic.queues:
+            continue
+        queues = [queue for slot, queue in topic.partitions.items() if slot[0] == broker]
+        count = sum(queue.log.end(now) for queue in queues)
+        rates[topic.name] = (count - sum(queue.log.end(now - TPS_SECONDS) for queue in queues)) / TPS_SECONDS
+        expired += topic.message_bytes * sum(topic.start(queue, now) for queue in queues)
+        written += topic.message_bytes * count
+        messages += count
+        oldest = min([oldest, *(span.since for span in queues[0].log.stream.spans[:1])])
+    readers = [group.reader for group in cluster.groups.values() if group.reader and group.reader.pace]
+    read = sum(rates.get(name, 0) for reader in readers for name in reader.topics)
+    return Totals(expired, written, messages, sum(rates.values()), read, max(oldest, now - RESERVED_HOURS * 3600))
+
+
+def broker_config(call: Call) -> Answer:
+    cluster, node = call.cluster, call.link.node
+    mode, secured = cluster.spec.mode, bool(cluster.spec.username)
+    master_role = "ASYNC_MASTER" if mode in ("master", "master-slave") else "SYNC_MASTER"
+    config: dict[str, object] = {
+        **_FIXED_CONFIG,
+        "aclEnable": secured and cluster.release < (5, 3),
+        "brokerClusterName": cluster.spec.name,
+        "brokerId": broker_id(cluster, node),
+        "brokerName": node.broker,
+        "brokerRole": master_role if is_master(cluster, node) else "SLAVE",
+        "enableDLegerCommitLog": mode == "dledger",
+        "listenPort": node.port,
+        "namesrvAddr": ";".join(server.address for server in cluster.coordinators),
+    }
+    if cluster.release >= (5,):
+        config |= {"enableControllerMode": mode == "controller", "enableMixedMessageType": False}
+    if cluster.release >= (5, 3):
+        config["authenticationEnabled"] = secured
+    lines = (
+        f"{key}={str(value).lower() if isinstance(value, bool) else value}\n" for key, value in sorted(config.items())
+    )
+    return Answer("".join(lines).encode(), {"version": '{"counter":0,"timestamp":0}'})
+
+
+def runtime_info(call: Call) -> Answer:
+    cluster, node = call.cluster, call.link.node
+    totals = call.service.totals(call.broker, call.now)
+    put, get = (totals.put_tps, totals.get_tps) if is_master(cluster, node) else (0.0, 0.0)
+    disk = call.service.disks.used(cluster.nodes.index(node)) / cluster.disk_bytes
+    rates = {"putTps": put, "getFoundTps": get, "getMissTps": 0.0, "getTotalTps": get}
+    rates["getTransferredTps" if cluster.release >= (5,) else "getTransferedTps"] = get
+    figures = {
+        **dict.fromkeys(_IDLE_FIGURES, 0),
+        **{name: " ".join([f"{rate:.1f}"] * 3) for name, rate in rates.items()},
+        "bootTimestamp": round(node.started_at * 1000),
+        "brokerActive": "true",
+        "brokerVersion": release_ordinal(cluster),
+        "brokerVersionDesc": "V" + cluster.spec.version.replace(".", "_"),
+        "commitLogDiskRatio": f"{disk:.4f}",
+        "commitLogMaxOffset": totals.written_bytes,
+        "commitLogMinOffset": totals.expired_bytes,
+        "consumeQueueDiskRatio": f"{disk:.4f}",
+        "earliestMessageTimeStamp": round(totals.oldest * 1000),
+        "msgPutTotalTodayNow": totals.messages,
+    }
+    return Answer(bodies.dumps(bodies.strict({"table": {key: str(value) for key, value in figures.items()}})))

@@ -40,6 +40,9 @@ class Connection:
     # within the same driver call. Writes get `write_timeout`.
     timeout: float = 3.0
     write_timeout: float = 15.0
+    # RocketMQ's broker groups as the console knows them. Name servers forget a dead group at once, so only this can
+    # tell a new driver that a topic may also lie on a group that it can't see.
+    broker_groups: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

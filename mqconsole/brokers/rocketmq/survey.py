@@ -62,7 +62,7 @@ def take_survey(client: Client, directory: Directory, known: Sequence[Node], *, 
     dropped = [node for node in known if node.key not in addresses]
 
     masters, unread = {}, {}
-    for broker in sorted({*groups, *(node.broker for node in dropped)}):
+    for broker in sorted({*groups, *client.connection.broker_groups, *(node.broker for node in dropped)}):
         try:
             masters[broker] = _find_master(broker, groups.get(broker, []), statuses, failures)
         except DriverError as error:

@@ -78,7 +78,8 @@ def load_group(cluster: Cluster, document: Document) -> None:
     stored = {topic: {(b, n): offset for b, n, offset in each} for topic, each in document["stored"].items()}
     reader = document["reader"]
     reader = reader and Reader(**reader | {"pace": reader["pace"] and Pace(*reader["pace"])})
-    cluster.groups[document["name"]] = Group(**document | {"stored": stored, "reader": reader})
+    group = Group(document["name"], stored, reader, document["protocol_type"], document["configs"])
+    cluster.groups[group.name] = group
 
 
 def dump_envelope(message: Message) -> Document:
@@ -94,4 +95,4 @@ def dump_envelope(message: Message) -> Document:
 
 def load_message(offset: int, key: bytes | None, value: bytes | None, envelope: Document) -> Message:
     headers = tuple((name, None if text is None else text.encode("latin-1")) for name, text in envelope["headers"])
-    return Message(key, value, offset=offset, **envelope | {"headers": headers})
+    return Message(key, value, headers, envelope["timestamp"], envelope["extras"], offset, envelope["stored_at"])

@@ -43,8 +43,9 @@ def serve(spec: FleetSpec, folder: Path, on_ready: OnReady, parent: int | None =
     except OSError as error:
         raise SimulatorError(f"The simulator's folder can't be made: {error}") from error
     with contextlib.closing(Store(folder)) as store:
+        # A large fleet is a million long-lived objects, which the collector would otherwise visit again and again.
+        gc.set_threshold(100_000)
         clusters = _load_or_seed(spec, store)
-        # A large fleet is a million long-lived objects, which each full collection would otherwise visit.
         gc.freeze()
         asyncio.run(_Fleet(clusters, store).run(folder, on_ready, parent))
 

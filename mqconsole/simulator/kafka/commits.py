@@ -8,7 +8,7 @@ from kafka import errors
 from mqconsole.simulator.kafka.calls import Call
 from mqconsole.simulator.kafka.groups import group_state
 from mqconsole.simulator.kafka.rebalancing import COMPLETING, EMPTY
-from mqconsole.simulator.kafka.wire import Reply, outcome
+from mqconsole.simulator.kafka.wire import Reply, outcome, pack_topic
 
 NO_COMMIT = -1
 _COMMIT = struct.Struct(">iq")
@@ -52,7 +52,7 @@ def offset_fetch(call: Call) -> Reply:
     return {"groups": results} if call.version >= 8 else results[0]
 
 
-def _committed(call: Call, name: str, wanted: list[Any] | None) -> list[Reply]:
+def _committed(call: Call, name: str, wanted: list[Any] | None) -> list[bytes]:
     cluster = call.cluster
     group = cluster.groups.get(name)
     commits = group.commits(cluster.topics, call.now) if group else {}
@@ -65,10 +65,10 @@ def _committed(call: Call, name: str, wanted: list[Any] | None) -> list[Reply]:
     tail = struct.pack(">i", -1) if call.version >= 5 else b""
     tail += struct.pack(">BhB", 1, call.error, 0) if call.flexible else struct.pack(">hh", 0, call.error)
     return [
-        {
-            "name": topic,
-            "topic_id": cluster.topics[topic].id if topic in cluster.topics else None,
-            "partitions": [_COMMIT.pack(number, offset) + tail for (_, number), offset in offsets.items()],
-        }
+        pack_topic(
+            topic if call.version < 10 else bytes.fromhex(cluster.topics[topic].id),
+            [_COMMIT.pack(number, offset) + tail for (_, number), offset in offsets.items()],
+            call.flexible,
+        )
         for topic, offsets in commits.items()
     ]

@@ -2,13 +2,15 @@
 
 import hashlib
 import uuid
+from collections.abc import Iterable
 
 from kafka import errors
+from kafka.protocol.admin import DescribeGroupsResponse
 from kafka.protocol.consumer import ConsumerProtocolAssignment, ConsumerProtocolSubscription
 
 from mqconsole.simulator.kafka.calls import Call
 from mqconsole.simulator.kafka.rebalancing import EMPTY, STABLE, Member
-from mqconsole.simulator.kafka.wire import Reply, outcome
+from mqconsole.simulator.kafka.wire import Reply, encoder, outcome
 from mqconsole.simulator.model.groups import Group
 
 GROUP_OPERATIONS = {3, 6, 8}
@@ -49,28 +51,38 @@ def describe_groups(call: Call) -> Reply:
 
 def _describe(call: Call, group: Group) -> Reply:
     state = group_state(call, group)
-    membership = call.service.memberships.get(group.name)
-    members = list(membership.members.values()) if membership else _synthetic_members(call, group)
-    # Until a rebalance has ended, a real coordinator shows neither subscriptions nor assignments.
-    protocol = "" if state != STABLE else membership.protocol if membership else SYNTHETIC_ASSIGNOR
-    described = [
-        {
-            "member_id": member.id,
-            "group_instance_id": member.instance_id,
-            "client_id": member.client_id,
-            "client_host": member.host,
-            "member_metadata": member.protocols.get(protocol, b""),
-            "member_assignment": member.assignment if protocol else b"",
-        }
+    protocol = ""
+    members: list[bytes] = []
+    if membership := call.service.memberships.get(group.name):
+        # Until a rebalance has ended, a real coordinator shows neither subscriptions nor assignments.
+        protocol = membership.protocol if state == STABLE else ""
+        members = _pack(call, membership.members.values(), protocol)
+    elif state == STABLE:
+        protocol = SYNTHETIC_ASSIGNOR
+        key = ("members", call.version, group.name)
+        members = call.service.remembered(key, lambda: _pack(call, _synthetic_members(call, group), protocol))
+    return {"group_state": state, "protocol_type": group.protocol_type, "protocol_data": protocol, "members": members}
+
+
+def _pack(call: Call, members: Iterable[Member], protocol: str) -> list[bytes]:
+    return [
+        encoder(DescribeGroupsResponse, call.version, "groups", "members").encode(
+            {
+                "member_id": member.id,
+                "group_instance_id": member.instance_id,
+                "client_id": member.client_id,
+                "client_host": member.host,
+                "member_metadata": member.protocols.get(protocol, b""),
+                "member_assignment": member.assignment if protocol else b"",
+            }
+        )
         for member in members
     ]
-    return {"group_state": state, "protocol_type": group.protocol_type, "protocol_data": protocol, "members": described}
 
 
 def _synthetic_members(call: Call, group: Group) -> list[Member]:
-    if not group.online_reader:
-        return []
-    subscription = ConsumerProtocolSubscription(version=0, topics=group.online_reader.topics, user_data=b"").encode()
+    assert group.reader is not None
+    subscription = ConsumerProtocolSubscription(version=0, topics=group.reader.topics, user_data=b"").encode()
     members = []
     for client_id, host, assignment in group.synthetic_members(call.cluster.topics):
         assigned = [(topic, [number for _, number in slots]) for topic, slots in assignment.items()]

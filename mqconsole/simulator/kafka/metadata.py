@@ -59,9 +59,13 @@ def metadata(call: Call) -> Reply:
             "authorized_operations": operations,
         }
 
-    topics: list[Reply] = []
+    def pack_all() -> list[bytes]:
+        encode = encoder(MetadataResponse, call.version, "topics").encode
+        return [encode(describe(topic), call.error) for topic in cluster.topics.values()]
+
+    topics: list[Any] = []
     if request.topics is None or (call.version == 0 and not request.topics):
-        topics = [describe(topic) for topic in cluster.topics.values()]
+        topics = call.service.remembered(("topics", call.version, call.error, bool(operations)), pack_all)
     for wanted in request.topics or ():
         with outcome(topics, name=wanted.name, topic_id=wanted.topic_id, authorized_operations=operations) as result:
             if wanted.name and name_problem(wanted.name):

@@ -6,7 +6,7 @@ from kafka import errors
 
 from mqconsole.simulator.kafka.calls import Call
 from mqconsole.simulator.kafka.settings import setting
-from mqconsole.simulator.kafka.wire import NO_TAGS, Reply, outcome
+from mqconsole.simulator.kafka.wire import NO_TAGS, Reply, outcome, pack_topic
 from mqconsole.simulator.model.topics import Partition, Topic
 
 LATEST, EARLIEST, NEWEST_TIMESTAMP, EARLIEST_LOCAL = -1, -2, -3, -4
@@ -32,7 +32,7 @@ def list_offsets(call: Call) -> Reply:
             except errors.BrokerResponseError as error:
                 listed = (error.errno, *NONE, -1)
             entries.append(_LISTED.pack(each.partition_index, *listed)[:size] + tail)
-        topics.append({"name": wanted.name, "partitions": entries})
+        topics.append(pack_topic(wanted.name, entries, call.flexible))
     return {"topics": topics}
 
 
@@ -69,7 +69,7 @@ def delete_records(call: Call) -> Reply:
                 if not LATEST <= each.offset <= end:
                     raise errors.OffsetOutOfRangeError
                 partition.log.cut(end if each.offset == LATEST else each.offset)
-                call.cluster.journal.topics.add(topic.name)
+                call.cluster.note_change(topic)
                 result["low_watermark"] = topic.start(partition, call.now)
         topics.append({"name": wanted.name, "partitions": results})
     return {"topics": topics}

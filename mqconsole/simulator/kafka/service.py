@@ -2,7 +2,7 @@
 
 import inspect
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from kafka import errors
@@ -93,8 +93,18 @@ class KafkaService:
         # These two are not saved: after a restart, consumers join again and producers are met anew.
         self.memberships: dict[str, Membership] = {}
         self.producers: dict[tuple[str, Slot], dict[int, records.Producer]] = {}
+        self._packed: dict[Hashable, list[bytes]] = {}
+        self._revision = cluster.revision
         self._at_brokers = releases.api_ranges(cluster, APIS)
         self._at_controllers = {key: each for key, each in self._at_brokers.items() if APIS[key].name in AT_CONTROLLERS}
+
+    def remembered(self, key: Hashable, make: Callable[[], list[bytes]]) -> list[bytes]:
+        """Packed parts of replies, kept until a topic or a leader changes."""
+        if self._revision != self.cluster.revision:
+            self._revision, self._packed = self.cluster.revision, {}
+        if key not in self._packed:
+            self._packed[key] = make()
+        return self._packed[key]
 
     def offered(self, link: Link) -> dict[int, range]:
         return self._at_controllers if link.node in self.cluster.coordinators else self._at_brokers

@@ -167,4 +167,4 @@ def configure(cluster: Cluster, topic: Topic, config: Mapping[str, str], now: fl
     deletes = "delete" in setting(topic, "cleanup.policy")
     milliseconds, size = (int(setting(topic, name)) if deletes else -1 for name in ("retention.ms", "retention.bytes"))
     topic.set_retention(milliseconds / 1000 if milliseconds >= 0 else None, size if size >= 0 else None, now)
-    cluster.journal.topics.add(topic.name)
+    cluster.note_change(topic)

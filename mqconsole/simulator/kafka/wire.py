@@ -22,6 +22,21 @@ def outcome(results: list[Any], **identity: Any) -> Iterator[Reply]:
         identity.update(error_code=error.errno, error_message=error.args[0] if error.args else None)
 
 
+def pack_topic(name: str | bytes, partitions: list[bytes], flexible: bool) -> bytes:
+    """A topic's name or id with its packed partitions: what a poll's replies hold tens of thousands of."""
+    if isinstance(name, str):
+        text = name.encode()
+        name = (_compact_length(len(text)) if flexible else len(text).to_bytes(2)) + text
+    if flexible:
+        return name + _compact_length(len(partitions)) + b"".join(partitions) + NO_TAGS
+    return name + len(partitions).to_bytes(4) + b"".join(partitions)
+
+
+@cache
+def _compact_length(length: int) -> bytes:
+    return bytes(UnsignedVarInt32.encode(length + 1))
+
+
 class Encoder:
     def __init__(self, schema: Any, version: int, flexible: bool) -> None:
         self._options = {"version": version, "compact": flexible, "tagged": flexible}
@@ -42,11 +57,11 @@ class Encoder:
         """Names that this version lacks are left out. With `error`, every error code in the reply is that one."""
         parts = []
         for name, field, items, absent in self._fields:
-            value = error if error and name == "error_code" else values.get(name)
+            value: Any = error if error and name == "error_code" else values.get(name)
             if value is None and name not in values:
                 parts.append(absent)
             elif items and value is not None:
-                parts.append(UnsignedVarInt32.encode(len(value) + 1) if self._flexible else len(value).to_bytes(4))
+                parts.append(_compact_length(len(value)) if self._flexible else len(value).to_bytes(4))
                 parts += [item if type(item) is bytes else items.encode(item, error) for item in value]
             else:
                 parts.append(field.encode(value, **self._options))

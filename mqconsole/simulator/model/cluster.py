@@ -51,7 +51,8 @@ class Cluster:
         self.alive = self._caught_up = set(range(len(nodes)))
         self.faults: list[RequestFault] = []
         self.disk_bytes = 0
-        self.appends = 0
+        # Counts of produced messages and of changes to topics and leaders, by which a front end can keep its replies.
+        self.appends = self.revision = 0
         self.request_counts: Counter[str] = Counter()
         self.journal = Journal()
 
@@ -83,6 +84,7 @@ class Cluster:
             return
         self.alive, self._caught_up = alive, caught_up
         self.journal.core = True
+        self.revision += 1
         turned = set()
         for replica_set in self.replica_sets.values():
             was_led = replica_set.leader is not None
@@ -95,9 +97,13 @@ class Cluster:
             if topic.rate and any(p.replica_set.replicas in turned for p in topic.partitions.values()):
                 self.set_rate(topic, topic.rate)
 
+    def note_change(self, topic: Topic) -> None:
+        self.journal.topics.add(topic.name)
+        self.revision += 1
+
     def add_topic(self, topic: Topic) -> Topic:
         self.topics[topic.name] = self.topics_by_id[topic.id] = topic
-        self.journal.topics.add(topic.name)
+        self.note_change(topic)
         return topic
 
     def create_topic(self, name: str) -> Topic:
@@ -128,19 +134,19 @@ class Cluster:
             del topic.partitions[slot]
         if whole:
             del self.topics[topic.name], self.topics_by_id[topic.id]
-        self.journal.topics.add(topic.name)
+        self.note_change(topic)
 
     def set_rate(self, topic: Topic, rate: float) -> None:
         topic.rate = rate
         topic.spread_rate(self.clock.now())
-        self.journal.topics.add(topic.name)
+        self.note_change(topic)
 
     def append(self, topic: Topic, partition: Partition, message: Message) -> None:
         partition.log.append(message, self.clock.now())
         self.appends += 1
         self.journal.appended.append((topic.id, partition.slot, message))
         if partition.log.shed():
-            self.journal.topics.add(topic.name)
+            self.note_change(topic)
 
     def change_group(self, name: str) -> Group:
         """The group, created if need be, for the caller to change."""

@@ -56,14 +56,16 @@ class Group:
     def online_reader(self) -> Reader | None:
         return self.reader if self.reader and self.reader.online else None
 
-    def commits(self, topics: Mapping[str, Topic], now: float) -> dict[str, dict[Slot, int]]:
+    def commits(self, topics: Mapping[str, Topic], now: float, broker: str | None = None) -> dict[str, dict[Slot, int]]:
+        """With `broker`, the commits on other broker groups may be left out."""
         reader = self.reader
         if not reader or not reader.pace or reader.broadcast:
             return self.stored
         position = reader.pace.position_at(now)
         commits = dict(self.stored)
         for name in reader.topics:
-            commits[name] = reached = {slot: p.log.end(position) for slot, p in topics[name].partitions.items()}
+            partitions = topics[name].partitions.items()
+            commits[name] = reached = {slot: p.log.end(position) for slot, p in partitions if broker in (None, slot[0])}
             for slot, stored in self.stored.get(name, {}).items():
                 reached[slot] = max(stored, reached.get(slot, stored))
         return commits

@@ -78,13 +78,14 @@ class Stream:
 
     def count(self, at: float) -> int:
         spans = self.spans
-        position = len(spans) if spans and at >= spans[-1].since else bisect_right(spans, at, key=lambda s: s.since)
-        if not position:
+        if not spans or at < spans[0].since:
             return 0
+        since, count, rate, felt_since = spans[-1]
+        if at >= since:
+            return count + int(rate * (self.wave.felt(at + self.skew) - felt_since)) if rate else count
+        position = bisect_right(spans, at, key=lambda span: span.since)
         _, count, rate, felt_since = spans[position - 1]
-        if rate:
-            count += int(rate * (self.wave.felt(at + self.skew) - felt_since))
-        return count if position == len(spans) else min(count, spans[position].count_before)
+        return min(count + int(rate * (self.wave.felt(at + self.skew) - felt_since)), spans[position].count_before)
 
     def written_at(self, index: int) -> float:
         position = bisect_right(self.spans, index, key=lambda span: span.count_before)

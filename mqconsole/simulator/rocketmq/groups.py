@@ -50,13 +50,13 @@ def delete_group(call: Call) -> Answer:
 def _commits_here(call: Call, group: Group | None, now: float) -> dict[str, dict[int, int]]:
     if not group or not (group.stored or call.broker in group.configs):
         return {}
-    found = group.commits(call.cluster.topics, now).items()
+    found = group.commits(call.cluster.topics, now, call.broker).items()
     here = {topic: {n: at for (broker, n), at in each.items() if broker == call.broker} for topic, each in found}
     return {topic: offsets for topic, offsets in here.items() if offsets}
 
 
 def all_offsets(call: Call) -> Answer:
-    offsets = {}
+    offsets: dict[str, dict[int, int]] = {}
     for name, group in call.cluster.groups.items():
         offsets |= {f"{topic}@{name}": each for topic, each in _commits_here(call, group, call.now).items()}
         reader = group.online_reader

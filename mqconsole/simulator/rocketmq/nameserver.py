@@ -31,7 +31,8 @@ class NameServer:
                     self._registered[broker] = cluster, positions
                     for topic in cluster.topics.values():
                         self.register(topic, broker)
-                elif not present and self._registered.pop(broker, None):
+                elif not present and broker in self._registered:
+                    del self._registered[broker]
                     for name in list(self._routes):
                         self._drop(name, {broker})
 

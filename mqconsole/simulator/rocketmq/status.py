@@ -9,7 +9,6 @@ from mqconsole.simulator.rocketmq.calls import Answer, Call
 from mqconsole.simulator.rocketmq.catalogue import RESERVED_HOURS
 from mqconsole.simulator.rocketmq.roles import broker_id, is_master, release_ordinal
 
-TPS_SECONDS = 10
 _FIXED_CONFIG = {
     "autoCreateSubscriptionGroup": "true",
     "autoCreateTopicEnable": "false",
@@ -39,6 +38,7 @@ class Totals(NamedTuple):
     expired_bytes: int
     written_bytes: int
     messages: int
+    # The means of the synthetic traffic.
     put_tps: float
     get_tps: float
     oldest: float
@@ -52,8 +52,9 @@ def measure(cluster: Cluster, broker: str, now: float) -> Totals:
             continue
         queues = [queue for slot, queue in topic.partitions.items() if slot[0] == broker]
         count = sum(queue.log.end(now) for queue in queues)
-        rates[topic.name] = (count - sum(queue.log.end(now - TPS_SECONDS) for queue in queues)) / TPS_SECONDS
-        expired += topic.message_bytes * sum(topic.start(queue, now) for queue in queues)
+        rates[topic.name] = sum(queue.log.stream.rate for queue in queues)
+        # The first queue stands for all: clients ask only whether anything has expired.
+        expired += topic.message_bytes * (len(queues) * topic.start(queues[0], now) or sum(q.log.floor for q in queues))
         written += topic.message_bytes * count
         messages += count
         oldest = min([oldest, *(span.since for span in queues[0].log.stream.spans[:1])])

@@ -75,7 +75,8 @@ def _changed_attributes(before: dict[str, str] | None, changes: str) -> dict[str
         elif sign == "+" and re.fullmatch(ATTRIBUTES[key], value):
             attributes[key] = value
             continue
-        elif sign == "-" and attributes.pop(key, None):
+        elif sign == "-" and key in attributes:
+            del attributes[key]
             continue
         else:
             problem = "value is not in set" if sign == "+" else "attempt to delete a nonexistent key"
@@ -107,7 +108,7 @@ def topic_stats(call: Call) -> Answer:
         written = round(queue.log.stored_at(end - 1) * 1000) if end > start else 0
         key = bodies.queue_key(topic.name, call.broker, number)
         entries.append(f'{key}:{{"lastUpdateTimestamp":{written},"maxOffset":{end},"minOffset":{start}}}')
-    return Answer(bodies.dumps({"offsetTable": bodies.table(entries)}))
+    return Answer(f'{{"offsetTable":{bodies.table(entries)}}}'.encode())
 
 
 def queue_span(call: Call) -> tuple[Partition | None, int, int]:

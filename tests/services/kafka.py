@@ -6,17 +6,20 @@ from pathlib import Path
 
 from tests.services.jars import jars
 from tests.services.jvm import JVM, Cluster, Node, Settings, write_properties
+from tests.services.kafka_clients import KafkaClients
 
 
 class Kafka(Cluster):
     """Brokers 1..n and a separate controller (or ZooKeeper, for 3.x), so that any broker may be killed.
 
-    Broker n listens in plain text on `port` + n, and on each further listener 100 higher.
+    Broker n listens in plain text on `port` + n, and on each further listener 100 higher. With `combined`, the
+    brokers vote in the KRaft quorum too, on `port` + 50 + n.
     """
 
     def __init__(
         self, folder: Path, version: str = "4.3.2", brokers: int = 3, *, port: int = 19090, zookeeper: bool = False,
         settings: Settings | None = None, format_arguments: Sequence[str] = (), listeners: Sequence[str] = (),
+        combined: bool = False,
     ) -> None:  # fmt: skip
         self.classpath = jars("kafka", version)
         self._format_arguments = format_arguments
@@ -36,8 +39,9 @@ class Kafka(Cluster):
             common["zookeeper.connect"] = f"127.0.0.1:{port}"
             self.coordinators = [self._zookeeper(folder / "zookeeper", port)]
         else:
+            voters = {100: port} | {n: port + 50 + n for n in range(1, brokers + 1) if combined}
             common |= {
-                "controller.quorum.voters": f"100@127.0.0.1:{port}",
+                "controller.quorum.voters": ",".join(f"{node}@127.0.0.1:{at}" for node, at in voters.items()),
                 "controller.listener.names": "CONTROLLER",
                 "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT",
             }
@@ -49,6 +53,10 @@ class Kafka(Cluster):
             own["listeners"] = ",".join(
                 f"{name}://127.0.0.1:{port + 100 * i + n}" for i, name in enumerate(("PLAINTEXT", *listeners))
             )
+            if combined:
+                own["process.roles"] = "broker,controller"
+                own["advertised.listeners"] = own["listeners"]
+                own["listeners"] += f",CONTROLLER://127.0.0.1:{voters[n]}"
             self.brokers.append(self._server(folder / f"broker-{n}", port + n, {**common, **own, **(settings or {})}))
         self.endpoints = [node.address for node in self.brokers]
 
@@ -70,6 +78,11 @@ class Kafka(Cluster):
         })  # fmt: skip
         arguments = ["-Xmx256m", "org.apache.zookeeper.server.ZooKeeperServerMain", str(config)]
         return Node(folder, port, self.classpath, arguments, "binding to port")
+
+    def wait_serving(self) -> None:
+        # A broker says that it has started a moment before it, or any other, lists it.
+        clients = KafkaClients(self.endpoints)
+        clients.wait_everywhere(lambda metadata: len(metadata.brokers) == len(self.brokers), "every broker")
 
     def command(self, name: str, *arguments: str) -> list[str]:
         """The command line of a stock tool, such as `TopicCommand` or `consumer.group.ConsumerGroupCommand`."""

@@ -5,7 +5,7 @@ import threading
 from contextlib import closing, contextmanager
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 from tests.waiting import wait
 
@@ -38,7 +38,10 @@ class KafkaClients:
         topic = NewTopic(name, len(replicas), replica_assignment=[list(ids) for ids in replicas], config=config or {})
         with self.admin() as admin:
             admin.create_topics([topic])[name].result(PATIENCE)
-        self.wait_everywhere(lambda metadata: name in metadata.topics, f"topic {name}")
+            self.wait_everywhere(lambda metadata: name in metadata.topics, f"topic {name}")
+            ends = {TopicPartition(name, number): OffsetSpec.latest() for number in range(len(replicas))}
+            # A leader names a new partition a moment before it has opened the log.
+            wait(lambda: not any(end.exception() for end in admin.list_offsets(ends).values()), "its leaders", PATIENCE)
 
     def delete_topic(self, name):
         with self.admin() as admin:

@@ -14,6 +14,7 @@ from mqconsole.brokers.kafka.codes import refusal
 from mqconsole.brokers.kafka.commits import Commits, commits_request
 from mqconsole.brokers.kafka.layouts import TopicLayout
 from mqconsole.brokers.kafka.members import DESCRIBABLE_TYPES, Described, Membership, members_request
+from mqconsole.brokers.kafka.permissions import may_hide_groups
 from mqconsole.brokers.kafka.protocol import Request, request
 from mqconsole.brokers.kafka.session import Answers, Session, batches, read_each
 from mqconsole.brokers.readings import GroupKind
@@ -21,6 +22,7 @@ from mqconsole.brokers.readings import GroupKind
 T = TypeVar("T")
 OFFSETS_TOPIC = "__consumer_offsets"
 GROUPS_PER_REQUEST = 500
+HIDDEN_GROUPS = "Groups may be hidden: the console's principal lacks the permission Describe on group *."
 _LIST_GROUPS = request("ListGroups", states_filter=[], types_filter=[])
 
 
@@ -67,6 +69,8 @@ def list_groups(session: Session, offsets_topic: TopicLayout | None) -> Director
             listings[item.group_id] = Listing(item.group_id, node, group_type, item.protocol_type, state)
     if offsets_topic and (offsets_topic.leaderless or offsets_topic.led_by.keys() - session.brokers.keys()):
         gaps.append(f"A partition of {OFFSETS_TOPIC} has no leader, so its groups have no coordinator.")
+    if may_hide_groups(session):
+        gaps.append(HIDDEN_GROUPS)
     return Directory(listings, tuple(gaps))
 
 

@@ -109,20 +109,20 @@ def _pair(layout: TopicLayout, found_starts: Found, found_ends: Found) -> TopicO
     return TopicOffsets(starts, ends, problems)
 
 
-def _find(session: Session, layout: TopicLayout, timestamp: int) -> Found:
+def find_offsets(session: Session, layout: TopicLayout, timestamp: int) -> Found:
     return gather(session.ask_each(offset_requests({layout.topic.name: layout}, timestamp)))
 
 
 def read_topic_offsets(session: Session, layout: TopicLayout) -> TopicOffsets:
-    return _pair(layout, _find(session, layout, EARLIEST), _find(session, layout, LATEST))
+    return _pair(layout, find_offsets(session, layout, EARLIEST), find_offsets(session, layout, LATEST))
 
 
 def read_offsets_at(session: Session, layout: TopicLayout, unix_time: float) -> Offsets:
     name = layout.topic.name
     # Ends first: a message that arrives between the two questions is then found, or lies at the end.
-    ends = _find(session, layout, LATEST).offsets.get(name, {})
+    ends = find_offsets(session, layout, LATEST).offsets.get(name, {})
     # Negative times are the protocol's special values.
-    found = _find(session, layout, max(round(unix_time * 1000), 0))
+    found = find_offsets(session, layout, max(round(unix_time * 1000), 0))
     matches: Mapping[Slot, int] = found.offsets.get(name, {})
     slots = (SLOTS[item.number] for item in layout.topic.partitions if not found.reason(name, item.number, item.leader))
     return {slot: matches.get(slot, ends[slot]) for slot in slots if slot in ends}

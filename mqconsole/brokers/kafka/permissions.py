@@ -15,6 +15,13 @@ from mqconsole.brokers.kafka.settings import read_topic_settings
 from mqconsole.brokers.kafka.writes import alter_request
 
 UNUSED_NAME = "mq-console-permission-check-7f3a9c"
+_UNUSED_GROUP = request("DescribeGroups", groups=[UNUSED_NAME])
+_UNUSED_TOPIC = request(
+    "Metadata",
+    topics=[{"name": UNUSED_NAME}],
+    allow_auto_topic_creation=False,
+    include_topic_authorized_operations=True,
+)
 
 
 class Operation(IntEnum):
@@ -56,11 +63,18 @@ def missing_permissions(session: Session) -> tuple[MissingPermission, ...]:
         for operation, consequence in needed.items()
         if operation not in held
     ]
-    groups = session.ask_any(request("DescribeGroups", groups=[UNUSED_NAME])).groups
-    if any(group.error_code == Code.GROUP_DENIED for group in groups):
+    if may_hide_groups(session):
         consequence = "The members and lag of groups without a rule of their own can't be read."
         missing.append(MissingPermission("Describe on group *", consequence))
     return tuple(missing)
+
+
+def may_hide_topics(session: Session) -> bool:
+    return any(topic.error_code == Code.TOPIC_DENIED for topic in session.ask_any(_UNUSED_TOPIC).topics)
+
+
+def may_hide_groups(session: Session) -> bool:
+    return any(group.error_code == Code.GROUP_DENIED for group in session.ask_any(_UNUSED_GROUP).groups)
 
 
 def _operations(told: set[int] | None) -> set[int]:
@@ -69,13 +83,7 @@ def _operations(told: set[int] | None) -> set[int]:
 
 
 def _topic_operations(session: Session, *, writing: bool) -> set[int]:
-    asked = request(
-        "Metadata",
-        topics=[{"name": UNUSED_NAME}],
-        allow_auto_topic_creation=False,
-        include_topic_authorized_operations=True,
-    )
-    for topic in session.ask_any(asked).topics:
+    for topic in session.ask_any(_UNUSED_TOPIC).topics:
         if topic.error_code != Code.TOPIC_DENIED:
             return _operations(topic.authorized_operations)
     # Without Describe, Kafka lists nothing. Read, Alter and Delete imply it; the other three have to be tried.

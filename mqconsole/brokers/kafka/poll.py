@@ -4,7 +4,9 @@ import time
 from collections.abc import Mapping, Sequence
 
 from mqconsole.brokers.errors import DriverError
+from mqconsole.brokers.kafka.codes import refusal
 from mqconsole.brokers.kafka.groups import (
+    HIDDEN_GROUPS,
     OFFSETS_TOPIC,
     Directory,
     Listing,
@@ -17,9 +19,12 @@ from mqconsole.brokers.kafka.layouts import Layouts, layouts_request
 from mqconsole.brokers.kafka.members import NO_MEMBERS, Described, Membership
 from mqconsole.brokers.kafka.nodes import NodeSurvey
 from mqconsole.brokers.kafka.offsets import EARLIEST, LATEST, gather, offset_requests, pair_offsets
+from mqconsole.brokers.kafka.permissions import may_hide_topics
 from mqconsole.brokers.kafka.rota import MemberRota
 from mqconsole.brokers.kafka.session import Session
 from mqconsole.brokers.readings import Group, GroupKind, Node, Offsets, Snapshot
+
+HIDDEN_TOPICS = "Topics may be hidden: the console's principal lacks the permission Describe on topic *."
 
 
 class Poller:
@@ -38,12 +43,15 @@ class Poller:
     def read_snapshot(self, session: Session, known_nodes: Sequence[Node], *, fresh: bool) -> Snapshot:
         survey = NodeSurvey(session)
         offsets_topic_before = self._layouts.get(OFFSETS_TOPIC)
-        topics_complete = self._refresh_layouts(session)
+        problems = self._refresh_layouts(session)
+        topics_complete = not problems
         layouts = self._layouts
         directory = list_groups(session, layouts.get(OFFSETS_TOPIC))
         if offsets_topic_before is not layouts.get(OFFSETS_TOPIC) and self._group_kinds.keys() - directory.listings:
             # Between its old coordinator and its new one, a group is listed by neither.
-            directory = Directory(directory.listings, (*directory.gaps, "The group's coordinator is changing."))
+            directory = Directory(directory.listings, (*directory.gaps, "Coordinators are changing."))
+        if HIDDEN_GROUPS in directory.gaps:
+            problems.append(HIDDEN_GROUPS)
         members = self._read_members(session, directory, fresh=fresh)
         committing = [listing for listing in directory.listings.values() if listing.type != "share"]
         requests = commit_requests(committing)
@@ -75,18 +83,21 @@ class Poller:
             ends_read_at=ends_read_at,
             topics_complete=topics_complete,
             groups_complete=not directory.gaps,
-            problems=tuple(survey.problems),
+            problems=(*problems, *survey.problems),
         )
 
-    def _refresh_layouts(self, session: Session) -> bool:
-        """Return whether every topic that the broker named could be read."""
+    def _refresh_layouts(self, session: Session) -> list[str]:
+        """Return why there may be more topics than these."""
         named = session.ask_any(layouts_request(None, self._layouts))
         layouts = {name: layout for name, layout in named.items() if not layout.error_code}
         if layouts != self._layouts:
             self._start_requests = offset_requests(layouts, EARLIEST)
             self._end_requests = offset_requests(layouts, LATEST)
         self._layouts = layouts
-        return len(layouts) == len(named)
+        gaps = [HIDDEN_TOPICS] if may_hide_topics(session) else []
+        if unread := sorted(named.keys() - layouts):
+            gaps.append(str(refusal(named[unread[0]].error_code, f"Topic {unread[0]} can't be read")))
+        return gaps
 
     def _read_members(self, session: Session, directory: Directory, *, fresh: bool) -> Described:
         live = [listing for listing in directory.listings.values() if listing.live]

@@ -7,8 +7,9 @@ from typing import Any
 from mqconsole.brokers.errors import DriverError
 from mqconsole.brokers.kafka.codes import Code, refusal
 from mqconsole.brokers.kafka.cursor import SLOTS
-from mqconsole.brokers.kafka.groups import OFFSETS_TOPIC, list_groups, read_members
+from mqconsole.brokers.kafka.groups import OFFSETS_TOPIC, by_group, commit_requests, list_groups, read_members
 from mqconsole.brokers.kafka.layouts import TopicLayout, layouts_request
+from mqconsole.brokers.kafka.members import NO_MEMBERS
 from mqconsole.brokers.kafka.offsets import read_topic_offsets
 from mqconsole.brokers.kafka.protocol import Request, request
 from mqconsole.brokers.kafka.session import Session, read_each
@@ -17,6 +18,8 @@ from mqconsole.brokers.readings import Offsets, TopicUsage
 # Brokers remember a producer for a day after its last message.
 RECENT_WRITER_SECONDS = 300
 _MAX_TIMESTAMP = -3
+# The request for one leader, given the numbers of its partitions.
+Question = Callable[[Sequence[int]], Request[Any]]
 
 
 def read_usage(session: Session, layout: TopicLayout) -> TopicUsage:
@@ -48,15 +51,26 @@ def _readers(session: Session, topic: str, problems: list[str]) -> dict[str, tup
     directory = list_groups(session, session.ask_any(layouts_request([OFFSETS_TOPIC], {})).get(OFFSETS_TOPIC))
     problems += directory.gaps
     readers = {}
+    untold = []
     for name, membership in read_members(session, [item for item in directory.listings.values() if item.live]).items():
-        if isinstance(membership, DriverError):
-            problems.append(f"Group {name}: {membership}")
-            continue
-        members = zip(membership.members, membership.topics, strict=True)
-        if reading := [f"{member.client_id} at {member.host}" for member, topics in members if topic in (topics or ())]:
+        known = NO_MEMBERS if isinstance(membership, DriverError) else membership
+        labels = [f"{member.client_id} at {member.host}" for member in known.members]
+        if reading := [label for label, topics in zip(labels, known.topics, strict=True) if topic in (topics or ())]:
             readers[name] = tuple(reading)
-        elif None in membership.topics:
-            problems.append(f"Group {name} is rebalancing, or has a member whose topics can't be decoded.")
+        elif isinstance(membership, DriverError) or None in membership.topics:
+            untold.append((directory.listings[name], tuple(labels)))
+
+    # Kafka hides the subscriptions of a group that is rebalancing, and in a large cluster some group always is.
+    listings = [listing for listing, _ in untold]
+    commits = by_group(session.ask_each(commit_requests(listings)), listings)
+    for listing, members in untold:
+        committed = commits[listing.name]
+        if isinstance(committed, DriverError):
+            problems.append(f"Group {listing.name}: {committed}")
+        elif topic in committed:
+            readers[listing.name] = members
+        elif not committed:
+            problems.append(f"Group {listing.name} is live, and neither its members nor commits tell what it reads.")
     return readers
 
 
@@ -94,9 +108,6 @@ def _last_write_at(session: Session, layout: TopicLayout, problems: list[str]) -
         if partition.partition_index in holding and partition.timestamp >= 0
     ]
     return max(times, default=None)
-
-
-Question = Callable[[Sequence[int]], Request[Any]]
 
 
 def _ask_leaders(session: Session, layout: TopicLayout, question: Question) -> Iterator[tuple[int, Any]]:

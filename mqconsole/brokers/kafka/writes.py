@@ -6,13 +6,15 @@ and whoever reads it back, from whichever broker, finds it.
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from mqconsole.brokers.changes import Layout, NewTopic
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.kafka.codes import Code, check
-from mqconsole.brokers.kafka.layouts import Layouts, layouts_request, require_layout
+from mqconsole.brokers.kafka.layouts import Layouts, layouts_request, read_layout, require_layout
 from mqconsole.brokers.kafka.names import illegal_name_problem, name_problem
+from mqconsole.brokers.kafka.offsets import LATEST, find_offsets
 from mqconsole.brokers.kafka.protocol import Request, request
 from mqconsole.brokers.kafka.session import Session
 from mqconsole.brokers.kafka.settings import TOPIC_RESOURCE, ByName, settings_request
@@ -128,13 +130,22 @@ def _partition_count(layouts: Layouts, name: str) -> int:
 
 
 def _await_partitions(session: Session, name: str, count: int) -> None:
+    def served() -> bool:
+        layout = read_layout(session, name)
+        return layout is not None and not find_offsets(session, layout, LATEST).error_codes
+
     _await_brokers(session, layouts_request([name], {}), lambda layouts: _partition_count(layouts, name) >= count)
+    # A leader names a new partition a moment before it has opened the log.
+    _await(session, served)
 
 
 def _await_brokers(session: Session, question: Request[T], shown: Callable[[T], bool]) -> None:
+    _await(session, lambda: all(isinstance(it, DriverError) or shown(it) for it in session.ask_all(question).values()))
+
+
+def _await(session: Session, condition: Callable[[], bool]) -> None:
     """The change is made by now, so a broker that is silent or slow to show it is no failure."""
     deadline = time.monotonic() + session.pool.connection.timeout
-    while time.monotonic() < deadline:
-        if all(isinstance(answer, DriverError) or shown(answer) for answer in session.ask_all(question).values()):
-            return
-        time.sleep(0.02)
+    with suppress(DriverError):
+        while not condition() and time.monotonic() < deadline:
+            time.sleep(0.02)

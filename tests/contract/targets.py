@@ -15,7 +15,7 @@ class Target(ABC):
     identity: str
     # Kafka's node ids as text, or RocketMQ's broker names, in order.
     brokers: tuple[str, ...]
-    # Two topic settings, each with a value that is not its default; and a setting that the engine refuses.
+    # Topic settings, each with a value that is not its default; and a setting that the engine refuses.
     settings: dict[str, str]
     refused_setting: dict[str, str]
     # A setting that every broker has, and a topic name that belongs to the engine.

@@ -36,7 +36,7 @@ def test_a_failed_broker_spoils_only_its_own_partitions_and_the_driver_recovers(
             assert reading.commits == commits or (reading.commits is None and reading.problem)
 
             # A driver that never saw the broker alive does as well, and proves nothing that it can't know.
-            with open_driver(replace(target.connection, timeout=1)) as newcomer:
+            with open_driver(replace(target.connection, timeout=2)) as newcomer:
                 assert newcomer.read_topic_usage(topic).problems
 
         def recovered():

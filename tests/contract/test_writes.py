@@ -95,14 +95,16 @@ def test_a_bad_setting_is_refused_and_nothing_beside_it_is_written(target, drive
 
 def test_a_change_touches_only_the_settings_that_it_names(target, driver, topic):
     defaults = values(driver, topic, target.settings)
-    (first, first_value), (second, second_value) = target.settings.items()
-    driver.change_topic_settings(topic, {first: first_value})
-    assert values(driver, topic, defaults) == defaults | {first: first_value}
-    driver.change_topic_settings(topic, {second: second_value})
-    assert values(driver, topic, defaults) == target.settings
-    for _ in range(2):
-        driver.change_topic_settings(topic, {first: None})
-        assert values(driver, topic, defaults) == defaults | {second: second_value}
+    expected = dict(defaults)
+    for key, value in target.settings.items():
+        driver.change_topic_settings(topic, {key: value})
+        expected[key] = value
+        assert values(driver, topic, defaults) == expected
+    for key in target.settings:
+        expected[key] = defaults[key]
+        for _ in range(2):
+            driver.change_topic_settings(topic, {key: None})
+            assert values(driver, topic, defaults) == expected
     assert placement(driver, topic) == planned(target, 1)
 
 

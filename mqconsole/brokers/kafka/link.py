@@ -3,6 +3,7 @@
 import socket
 import ssl
 import struct
+import time
 from typing import TypeVar
 
 from mqconsole.brokers.errors import Cause, DriverError
@@ -34,6 +35,7 @@ class Link:
         self.ranges: ApiRanges = {API_VERSIONS: (0, 3)}
         self.release = ""
         self.cluster_id = ""
+        self.answered_at = 0.0
 
     def close(self) -> None:
         self._socket.close()
@@ -57,6 +59,7 @@ class Link:
             if isinstance(error, ssl.SSLError) and "ALERT" in (error.reason or ""):
                 raise tls_failure(self.address, error) from error
             raise HungUp(self.address) from error
+        self.answered_at = time.monotonic()
         self._correlation = (self._correlation + 1) & 0x7FFFFFFF
         if flexible and request.key != API_VERSIONS:
             cursor = Cursor(body)

@@ -1,6 +1,6 @@
 """A live group's members, in the classic protocol and in the ones that Kafka 4 added."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,8 +8,8 @@ from typing import Any
 
 from mqconsole.brokers.errors import DriverError
 from mqconsole.brokers.kafka.codes import refusal
-from mqconsole.brokers.kafka.cursor import SLOTS, Cursor
-from mqconsole.brokers.kafka.protocol import Request, assigned_partitions, decoding, request, subscribed_topics
+from mqconsole.brokers.kafka.cursor import Cursor
+from mqconsole.brokers.kafka.protocol import Request, decoding, request
 from mqconsole.brokers.readings import Member, Slot
 
 
@@ -55,7 +55,7 @@ def _outcome(code: int, readers: Sequence[_Reader]) -> Membership | DriverError:
 
 
 def _slots(partitions: Iterable[tuple[str, Iterable[int]]]) -> dict[str, tuple[Slot, ...]]:
-    return {topic: slots for topic, numbers in partitions if (slots := tuple(SLOTS[n] for n in sorted(numbers)))}
+    return {topic: slots for topic, numbers in partitions if (slots := tuple((None, n) for n in sorted(numbers)))}
 
 
 def _classic_groups(reply: Any) -> Described:
@@ -74,21 +74,24 @@ def classic_member(item: Any, protocol_type: str) -> _Reader:
     assignment = topics = None
     with suppress(DriverError), decoding("An assignment"):
         # Both are empty while the group rebalances.
-        partitions = assigned_partitions(item.member_assignment) if item.member_assignment else {}
-        _require_names(partitions)
-        # Not the shared slots: a client may name any number at all, and those are kept for good.
-        assignment = {topic: tuple((None, n) for n in sorted(held)) for topic, held in partitions.items() if held}
+        assignment = _classic_assignment(item.member_assignment) if item.member_assignment else {}
     with suppress(DriverError), decoding("A subscription"):
-        topics = _require_names(subscribed_topics(item.member_metadata))
+        topics = frozenset(_classic_topics(Cursor(item.member_metadata)))
     if assignment:
         topics = frozenset(assignment).union(topics or ())
     return Member(item.member_id, item.client_id, item.client_host.lstrip("/"), assignment), topics
 
 
-def _require_names(topics: Iterable[str]) -> frozenset[str]:
-    if not all(topics):
-        raise ValueError("a topic has no name")
-    return frozenset(topics)
+def _classic_topics(cursor: Cursor) -> Iterator[str]:
+    """Subscriptions and assignments begin alike. The version is passed over, since later ones only append."""
+    for _ in range(cursor.numbers(">2xI")[0]):
+        yield cursor.take(cursor.numbers(">H")[0]).decode()
+
+
+def _classic_assignment(data: bytes) -> dict[str, tuple[Slot, ...]]:
+    cursor = Cursor(data)
+    held = {topic: cursor.numbers(f">{cursor.numbers('>I')[0]}i") for topic in _classic_topics(cursor)}
+    return _slots(held.items())
 
 
 def _new_group(cursor: Cursor, *, share: bool) -> tuple[str, Membership | DriverError]:

@@ -1,30 +1,21 @@
 """Log starts, log ends and offsets by time, asked of each partition's leader."""
 
-import struct
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 
 from mqconsole.brokers.errors import DriverError
 from mqconsole.brokers.kafka.codes import refusal
 from mqconsole.brokers.kafka.cursor import SLOTS
 from mqconsole.brokers.kafka.layouts import Layouts, TopicLayout
-from mqconsole.brokers.kafka.protocol import Request
+from mqconsole.brokers.kafka.list_offsets import EARLIEST, LATEST, Listed, offset_requests
 from mqconsole.brokers.kafka.session import Answers, Session, read_each
 from mqconsole.brokers.readings import Offsets, Slot, TopicOffsets
-
-LATEST = -1
-EARLIEST = -2
-PARTITIONS_PER_REQUEST = 10_000
-_ASKED = struct.Struct(">iq")
-_ANSWERED = struct.Struct(">ih8xq")
-# A topic's name, and its partitions' entries in a reply.
-Listed = list[tuple[str, bytes]]
 
 
 @dataclass(slots=True)
 class Found:
-    offsets: dict[str, dict[Slot, int]] = field(default_factory=dict)
+    offsets: dict[str, dict[Slot, int]] = field(default_factory=lambda: defaultdict(dict))
     error_codes: dict[tuple[str, int], int] = field(default_factory=dict)
     silent_leaders: dict[int, DriverError] = field(default_factory=dict)
 
@@ -37,54 +28,19 @@ class Found:
         return str(error) if error else None
 
 
-def offset_requests(layouts: Layouts, timestamp: int) -> dict[int, list[Request[Listed]]]:
-    """ListOffsets version 1, since its entries are of one size and so pack and unpack in bulk."""
-    entry = cache(lambda number: _ASKED.pack(number, timestamp))
-    bodies: dict[int, list[list[bytes]]] = {}
-    room: dict[int, int] = {}
-    for name, layout in layouts.items():
-        encoded = name.encode()
-        prefix = len(encoded).to_bytes(2) + encoded
-        for leader, numbers in layout.led_by.items():
-            if room.get(leader, 0) <= 0:
-                bodies.setdefault(leader, []).append([])
-                room[leader] = PARTITIONS_PER_REQUEST
-            bodies[leader][-1].append(prefix + len(numbers).to_bytes(4) + b"".join(map(entry, numbers)))
-            room[leader] -= len(numbers)
-    return {leader: [_request(topics) for topics in parts] for leader, parts in bodies.items()}
-
-
-def _request(topics: Sequence[bytes]) -> Request[Listed]:
-    body = struct.pack(">ii", -1, len(topics)) + b"".join(topics)
-    return Request("ListOffsets", 2, range(1, 2), lambda _: False, lambda _: body, lambda reply, _: _split(reply))
-
-
-def _split(body: bytes) -> Listed:
-    listed = []
-    at = 4
-    for _ in range(int.from_bytes(body[:4])):
-        name_end = at + 2 + (body[at] << 8 | body[at + 1])
-        end = name_end + 4 + int.from_bytes(body[name_end : name_end + 4]) * _ANSWERED.size
-        listed.append((body[at + 2 : name_end].decode(), body[name_end + 4 : end]))
-        at = end
-    if at != len(body):
-        raise ValueError("the reply's length is not that of its entries")
-    return listed
-
-
 def gather(answers: Answers[Listed]) -> Found:
     found = Found()
     for leader, listed in read_each(answers):
         if isinstance(listed, DriverError):
             found.silent_leaders[leader] = listed
             continue
-        for name, entries in listed:
-            offsets = found.offsets.setdefault(name, {})
-            for number, code, offset in _ANSWERED.iter_unpack(entries):
-                if code:
-                    found.error_codes[name, number] = code
-                elif offset >= 0:
-                    offsets[SLOTS[number]] = offset
+        outline, offsets = listed
+        found.error_codes.update(outline.error_codes)
+        for name, slot, offset in zip(outline.topics, outline.slots, offsets, strict=True):
+            if offset >= 0:
+                found.offsets[name][slot] = offset
+    for name, number in found.error_codes:
+        found.offsets[name].pop(SLOTS[number], None)
     return found
 
 
@@ -122,7 +78,7 @@ def read_offsets_at(session: Session, layout: TopicLayout, unix_time: float) -> 
     # Ends first: a message that arrives between the two questions is then found, or lies at the end.
     ends = find_offsets(session, layout, LATEST).offsets.get(name, {})
     # Negative times are the protocol's special values.
-    found = find_offsets(session, layout, max(round(unix_time * 1000), 0))
+    found = find_offsets(session, layout, round(min(max(0, unix_time * 1000), 2**62)))
     matches: Mapping[Slot, int] = found.offsets.get(name, {})
     slots = (SLOTS[item.number] for item in layout.topic.partitions if not found.reason(name, item.number, item.leader))
     return {slot: matches.get(slot, ends[slot]) for slot in slots if slot in ends}

@@ -16,9 +16,10 @@ from mqconsole.brokers.kafka.groups import (
     read_members,
 )
 from mqconsole.brokers.kafka.layouts import Layouts, layouts_request
+from mqconsole.brokers.kafka.list_offsets import EARLIEST, LATEST, offset_requests
 from mqconsole.brokers.kafka.members import NO_MEMBERS, Described, Membership
 from mqconsole.brokers.kafka.nodes import NodeSurvey
-from mqconsole.brokers.kafka.offsets import EARLIEST, LATEST, gather, offset_requests, pair_offsets
+from mqconsole.brokers.kafka.offsets import gather, pair_offsets
 from mqconsole.brokers.kafka.permissions import may_hide_topics
 from mqconsole.brokers.kafka.rota import MemberRota
 from mqconsole.brokers.kafka.session import Session
@@ -90,7 +91,7 @@ class Poller:
         """Return why there may be more topics than these."""
         named = session.ask_any(layouts_request(None, self._layouts))
         layouts = {name: layout for name, layout in named.items() if not layout.error_code}
-        if layouts != self._layouts:
+        if _leadership(layouts) != _leadership(self._layouts):
             self._start_requests = offset_requests(layouts, EARLIEST)
             self._end_requests = offset_requests(layouts, LATEST)
         self._layouts = layouts
@@ -103,6 +104,10 @@ class Poller:
         live = [listing for listing in directory.listings.values() if listing.live]
         now = time.monotonic()
         return self._rota.merge(live, read_members(session, live if fresh else self._rota.due(live, now)), now)
+
+
+def _leadership(layouts: Layouts) -> dict[str, Mapping[int, Sequence[int]]]:
+    return {name: layout.led_by for name, layout in layouts.items()}
 
 
 def _replica_holders(layouts: Layouts) -> set[str]:

@@ -17,6 +17,8 @@ from mqconsole.brokers.tls import client_context
 
 T = TypeVar("T")
 _IDLE_LINKS_PER_ADDRESS = 2
+# Firewalls and load balancers forget a quiet connection without a word, and a sound broker would then seem frozen.
+MAX_IDLE_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +68,13 @@ class Pool:
 
     def _take(self, address: str) -> Link | None:
         with self._lock:
-            idle = self._idle.get(address)
-            return idle.pop() if idle else None
+            idle = self._idle.get(address, [])
+            while idle:
+                link = idle.pop()
+                if time.monotonic() - link.answered_at < MAX_IDLE_SECONDS:
+                    return link
+                link.close()
+        return None
 
     def _use(self, link: Link, request: Request[T], identity: str, deadline: float) -> Reply[T]:
         try:

@@ -4,7 +4,6 @@ The driver takes the library's codecs and not its admin client. That client repo
 and a dead broker as one time-out, fails a whole batch for one bad partition, and drops the error of a denied read.
 """
 
-import io
 import struct
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -129,17 +128,3 @@ def scram_client(username: str, password: str, mechanism: str) -> Any:
 def release_by_apis(ranges: ApiRanges) -> tuple[int, ...]:
     """The oldest release that has all of these API versions."""
     return tuple(BrokerVersionData(api_versions=dict(ranges)).broker_version)
-
-
-def subscribed_topics(data: bytes) -> list[str]:
-    return list(_version_zero(consumer.ConsumerProtocolSubscription, data).topics)
-
-
-def assigned_partitions(data: bytes) -> dict[str, list[int]]:
-    assignment = _version_zero(consumer.ConsumerProtocolAssignment, data)
-    return {item.topic: list(item.partitions) for item in assignment.assigned_partitions}
-
-
-def _version_zero(schema: Any, data: bytes) -> Any:
-    # Later versions of the consumer protocol only append, so this reads those not yet invented too.
-    return schema.decode(io.BytesIO(data[2:]), version=0, header=False)

@@ -20,7 +20,7 @@ def join_address(host: str, port: int) -> str:
 def split_address(address: str) -> tuple[str, int]:
     try:
         parts = urlsplit(f"//{address}")
-        if parts.hostname and parts.port and parts.netloc == address and "@" not in address:
+        if parts.hostname and parts.port and parts.netloc == address and address.isprintable() and "@" not in address:
             return parts.hostname, parts.port
     except ValueError:
         pass

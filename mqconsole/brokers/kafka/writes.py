@@ -13,8 +13,9 @@ from mqconsole.brokers.changes import Layout, NewTopic
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.kafka.codes import Code, check
 from mqconsole.brokers.kafka.layouts import Layouts, layouts_request, read_layout, require_layout
+from mqconsole.brokers.kafka.list_offsets import LATEST
 from mqconsole.brokers.kafka.names import illegal_name_problem, name_problem
-from mqconsole.brokers.kafka.offsets import LATEST, find_offsets
+from mqconsole.brokers.kafka.offsets import find_offsets
 from mqconsole.brokers.kafka.protocol import Request, request
 from mqconsole.brokers.kafka.session import Session
 from mqconsole.brokers.kafka.settings import TOPIC_RESOURCE, ByName, settings_request

@@ -26,7 +26,9 @@ def problem_at(*endpoints, **options):
     return problem
 
 
-@pytest.mark.parametrize("address", ["", "kafka", "kafka:port", "kafka:70000", "http://kafka:9092", "a@b:1", "::1:9"])
+@pytest.mark.parametrize(
+    "address", ["", "kafka", "kafka:port", "kafka:70000", "http://kafka:9092", "a@b:1", "::1:9", "a\0b:1"]
+)
 def test_what_is_no_address_is_refused_before_any_connection(address):
     assert problem_at(address).cause is Cause.INVALID
 

@@ -17,9 +17,10 @@ from kafka.protocol.consumer import (
 from kafka.protocol.metadata import MetadataRequest, MetadataResponse
 
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.kafka import offsets
+from mqconsole.brokers.kafka import list_offsets, offsets
 from mqconsole.brokers.kafka.commits import commits_request, decode_commits
 from mqconsole.brokers.kafka.layouts import decode_layouts, layouts_request
+from mqconsole.brokers.kafka.list_offsets import LATEST, offset_requests
 from mqconsole.brokers.kafka.members import classic_member, members_request
 from mqconsole.brokers.kafka.protocol import Reply, _build
 from mqconsole.brokers.readings import Partition, TopicKind
@@ -29,6 +30,7 @@ names = st.text(min_size=1, max_size=150)
 node_ids = st.lists(st.integers(0, 2**31 - 1), max_size=3)
 placements = st.dictionaries(st.integers(0, 300), st.tuples(st.integers(-1, 4), node_ids, node_ids), max_size=4)
 entries = st.tuples(st.integers(-1, 2**63 - 1), st.sampled_from(["", None]) | st.text(max_size=200))
+partition_commits = st.dictionaries(st.integers(0, 300), entries, max_size=4)
 
 
 def encode(message, version, **fields):
@@ -94,7 +96,7 @@ def commits_reply(groups, partition_code=0, group_code=0):
 
 
 @seeded
-@given(st.dictionaries(names, st.dictionaries(names, st.dictionaries(st.integers(0, 300), entries)), max_size=3))
+@given(st.dictionaries(names, st.dictionaries(names, partition_commits, max_size=3), max_size=3))
 def test_commits_are_those_of_the_reply_and_minus_one_is_no_commit(groups):
     assert decode_commits(commits_reply(groups)) == {
         name: {
@@ -136,7 +138,7 @@ def listed(request, offset_of):
 
 
 def find(layouts, offset_of, silent=()):
-    requests = offsets.offset_requests(layouts, offsets.LATEST)
+    requests = offset_requests(layouts, LATEST)
     answers = {node: [listed(request, offset_of) for request in batch] for node, batch in requests.items()}
     return offsets.gather(answers | dict.fromkeys(silent, DriverError(Cause.TIMED_OUT, "It is silent.")))
 
@@ -156,10 +158,24 @@ def test_each_partition_has_both_offsets_or_its_own_problem():
     }
 
 
+@seeded
+@given(st.lists(st.lists(st.tuples(st.sampled_from([0, 0, 0, 6]), st.integers(-1, 2**63 - 1)), min_size=4, max_size=4)))
+def test_a_request_that_is_sent_again_reads_each_reply_for_itself(polls):
+    layouts = decode_layouts(metadata({name: dict.fromkeys(range(2), (1, [1], [1])) for name in "ab"}), {})
+    [[request]] = offset_requests(layouts, LATEST).values()
+    for poll in polls:
+        answers = dict(zip([("a", 0), ("a", 1), ("b", 0), ("b", 1)], poll, strict=True))
+        found = offsets.gather({1: [listed(request, lambda *key, answers=answers: answers[key])]})
+        assert found.error_codes == {key: code for key, (code, _) in answers.items() if code}
+        assert {(name, slot[1]): at for name, held in found.offsets.items() for slot, at in held.items()} == {
+            key: offset for key, (code, offset) in answers.items() if offset >= 0 and not code
+        }
+
+
 def test_a_leader_of_many_partitions_is_asked_in_several_requests(monkeypatch):
-    monkeypatch.setattr(offsets, "PARTITIONS_PER_REQUEST", 4)
+    monkeypatch.setattr(list_offsets, "PARTITIONS_PER_REQUEST", 4)
     layouts = decode_layouts(metadata({name: dict.fromkeys(range(2), (1, [1], [1])) for name in "abcde"}), {})
-    assert len(offsets.offset_requests(layouts, offsets.LATEST)[1]) == 3
+    assert len(offset_requests(layouts, LATEST)[1]) == 3
     found = find(layouts, lambda topic, number: (0, ord(topic) + number))
     assert found.offsets == {name: {(None, 0): ord(name), (None, 1): ord(name) + 1} for name in "abcde"}
 
@@ -194,7 +210,7 @@ def test_any_bytes_give_an_assignment_or_none(noise, kept):
 
 SOUND_LAYOUTS = metadata({"orders": {0: (1, [1], [1])}})
 SOUND_COMMITS = commits_reply({"billing": {"orders": {0: (5, ""), 1: (6, "note")}}})
-[[LIST_OFFSETS]] = offsets.offset_requests(decode_layouts(SOUND_LAYOUTS, {}), offsets.LATEST).values()
+[[LIST_OFFSETS]] = offset_requests(decode_layouts(SOUND_LAYOUTS, {}), LATEST).values()
 REPLIES = [
     (layouts_request(None, {}), SOUND_LAYOUTS),
     (commits_request(["billing"]), SOUND_COMMITS),

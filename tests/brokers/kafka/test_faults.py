@@ -7,9 +7,9 @@ import pytest
 from mqconsole.brokers.changes import Layout, NewTopic
 from mqconsole.brokers.connection import Connection, Engine, Security
 from mqconsole.brokers.errors import Cause, DriverError
+from mqconsole.brokers.kafka import pool
 from mqconsole.brokers.kafka.codes import Code
 from mqconsole.brokers.kafka.driver import KafkaDriver
-from mqconsole.brokers.kafka.pool import Pool
 from mqconsole.simulator.control import RequestKind
 from mqconsole.simulator.process import SimulatorProcess
 from mqconsole.simulator.specs import ClusterSpec, FleetSpec, GroupSpec, TopicSpec
@@ -39,7 +39,7 @@ def connection(control, *clusters, **options):
 
 @pytest.fixture
 def driver(control):
-    with KafkaDriver(connection(control, "shop", timeout=1)) as driver:
+    with KafkaDriver(connection(control, "shop", timeout=2)) as driver:
         wait(lambda: is_whole(driver.read_snapshot()), "a whole poll")
         yield driver
 
@@ -72,8 +72,8 @@ def test_no_group_is_seen_ahead_of_its_topic_when_commits_come_late(control, dri
 
 def test_a_frozen_first_endpoint_is_waited_for_once_and_before_the_clock_is_read(control, driver, monkeypatch):
     before = driver.read_snapshot()
-    asked, exchange = [], Pool.exchange
-    monkeypatch.setattr(Pool, "exchange", lambda pool, *given: asked.append(given[0]) or exchange(pool, *given))
+    asked, exchange = [], pool.Pool.exchange
+    monkeypatch.setattr(pool.Pool, "exchange", lambda *given: asked.append(given[1]) or exchange(*given))
     control.hang_broker("shop", "1")
     try:
         snapshot = driver.read_snapshot()
@@ -89,7 +89,7 @@ def test_a_frozen_first_endpoint_is_waited_for_once_and_before_the_clock_is_read
 
 
 def test_a_broker_that_leads_nothing_is_still_asked(control):
-    with KafkaDriver(connection(control, "other", timeout=1)) as driver:
+    with KafkaDriver(connection(control, "other", timeout=2)) as driver:
         control.hang_broker("other", "2")
         try:
             snapshot = driver.read_snapshot()
@@ -118,6 +118,18 @@ def test_a_coordinator_that_is_still_loading_leaves_the_list_of_groups_open(cont
 def test_a_connection_that_the_broker_has_closed_is_replaced_unnoticed(control, driver):
     control.fail_next("shop", RequestKind.READ_OFFSETS, key="1")
     assert is_whole(driver.read_snapshot())
+
+
+def test_connections_are_kept_between_polls_but_not_after_a_long_silence(control, monkeypatch):
+    def opened_by_a_poll():
+        before = control.request_counts("other").get("ApiVersions", 0)
+        driver.read_snapshot()
+        return control.request_counts("other")["ApiVersions"] - before
+
+    with KafkaDriver(connection(control, "other")) as driver:
+        wait(lambda: opened_by_a_poll() == 0, "a poll that opens no connection")
+        monkeypatch.setattr(pool, "MAX_IDLE_SECONDS", 0)
+        assert opened_by_a_poll() > 0
 
 
 def test_the_cluster_is_found_through_its_other_brokers_when_the_only_endpoint_dies(control):

@@ -133,6 +133,8 @@ class Commands:
     async def _turn(self, cluster: Cluster, node: Node, state: NodeState, lost_at: float | None = None) -> None:
         if not node.seems_alive(now := cluster.clock.now()):
             node.started_at = now
+            # Only coming up ends a loss.
+            lost_at = None if state is NodeState.UP else node.lost_at
         node.state, node.lost_at = state, lost_at
         await self._listeners[node].follow_state()
         for each in self._clusters.values():

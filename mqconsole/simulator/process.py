@@ -1,5 +1,6 @@
 """Start the simulator as a child process, or run it in this one."""
 
+import contextlib
 import os
 import pickle
 import subprocess
@@ -51,9 +52,9 @@ class SimulatorProcess:
         assert child.stdin is not None
         assert child.stdout is not None
         try:
-            with child.stdin, child.stdout:
+            with contextlib.suppress(BrokenPipeError), child.stdin:
                 pickle.dump(self.spec, child.stdin)
-                child.stdin.flush()
+            with child.stdout:
                 answer = child.stdout.readline().decode().strip()
             if answer != READY:
                 raise SimulatorError(answer or "The simulator ended before it served; its error is printed above.")

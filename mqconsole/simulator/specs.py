@@ -124,6 +124,7 @@ class ClusterSpec:
         _require(self.mode in MODES[self.engine], f"The mode of {self.name} must be one of {MODES[self.engine]}.")
         object.__setattr__(self, "version", self.version or DEFAULT_VERSIONS[self.mode])
         _require(re.fullmatch(r"[345]\.\d+\.\d+", self.version), f"The version of {self.name} must look like 4.9.7.")
+        _require(self.mode != "zookeeper" or self.version < "4", f"{self.name}: Kafka 4 does not run on ZooKeeper.")
         _require(self.brokers >= 1 and self.coordinators >= 1, f"{self.name} needs a broker and a coordinator.")
         _require(len(self.machines) in (0, self.node_count), f"{self.name} needs {self.node_count} machines, or none.")
         _require(set(self.stopped) <= set(range(self.node_count)), f"{self.name} stops a node that it does not have.")

@@ -33,6 +33,6 @@ def api_versions(call: Call) -> Reply:
         features = [{"name": "metadata.version", "min_version": 1, "max_version": level}]
     else:
         # Only a ZooKeeper controller sends this, but it is how a client can tell the mode.
-        offered = offered | {LEADER_AND_ISR: range(8)}
+        offered = offered | api_ranges(call.cluster, [LEADER_AND_ISR])
     keys = [{"api_key": key, "min_version": each[0], "max_version": each[-1]} for key, each in sorted(offered.items())]
     return {"api_keys": keys, "supported_features": features}

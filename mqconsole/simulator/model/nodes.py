@@ -30,7 +30,7 @@ class Node:
         return f"{HOST}:{self.port}"
 
     def seems_alive(self, now: float) -> bool:
-        return self.lost_at is None or now < self.lost_at
+        return self.state is not NodeState.STOPPED and (self.lost_at is None or now < self.lost_at)
 
 
 class Election(Enum):

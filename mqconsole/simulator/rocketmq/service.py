@@ -1,25 +1,22 @@
-"""From a frame to its handler and back, for brokers and name servers."""
+"""Which requests brokers and name servers take, and what each keeps while it runs."""
 
-import hmac
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from mqconsole.brokers.rocketmq import acl, frames
-from mqconsole.brokers.rocketmq.codes import Request, Result
+from mqconsole.brokers.rocketmq.codes import Request
 from mqconsole.brokers.rocketmq.frames import Frame
-from mqconsole.simulator.control import RequestKind
-from mqconsole.simulator.listeners import HangUp, Link, Service, under_fault
+from mqconsole.simulator.listeners import Link, Service
 from mqconsole.simulator.model.cluster import Cluster
 from mqconsole.simulator.model.disks import Disks
 from mqconsole.simulator.model.nodes import Node
 from mqconsole.simulator.model.topics import Topic
 from mqconsole.simulator.rocketmq import clients, groups, messages, status, topics
-from mqconsole.simulator.rocketmq.calls import Answer, Call, Question, Refusal
+from mqconsole.simulator.rocketmq.calls import Answer, Call, Question
 from mqconsole.simulator.rocketmq.catalogue import put_topic, topic_config
 from mqconsole.simulator.rocketmq.nameserver import NameServer
-from mqconsole.simulator.rocketmq.roles import release_ordinal
+from mqconsole.simulator.rocketmq.remoting import Remoting
+from mqconsole.simulator.rocketmq.signatures import check_signature
 
 BROKER_HANDLERS: dict[int, Callable[[Call], Any]] = {
     Request.BROKER_CONFIG: status.broker_config,
@@ -53,85 +50,8 @@ BROKER_HANDLERS: dict[int, Callable[[Call], Any]] = {
     Request.SEND_BACK: messages.send_back,
 }
 FIRST_RELEASES: dict[int, tuple[int, ...]] = {Request.ALL_PRODUCERS: (4, 9, 4), Request.TOPIC_CONFIG: (5,)}
-KINDS = {
-    RequestKind.METADATA: (Request.CLUSTER_INFO, Request.ROUTE, Request.TOPIC_LIST),
-    RequestKind.READ_OFFSETS: (
-        Request.TOPIC_STATS,
-        Request.CONSUME_STATS,
-        Request.MIN_OFFSET,
-        Request.MAX_OFFSET,
-        Request.OFFSET_BY_TIME,
-    ),
-    RequestKind.READ_COMMITS: (Request.ALL_CONSUMER_OFFSETS, Request.QUERY_CONSUMER_OFFSET),
-    RequestKind.LIST_GROUPS: (Request.GROUP_CONFIGS,),
-    RequestKind.READ_MEMBERS: (Request.CONSUMER_CONNECTIONS,),
-    RequestKind.READ_SETTINGS: (Request.TOPIC_CONFIGS, Request.TOPIC_CONFIG),
-    RequestKind.CREATE_TOPIC: (Request.UPDATE_TOPIC,),
-    RequestKind.GROW_TOPIC: (Request.UPDATE_TOPIC,),
-    RequestKind.CHANGE_SETTINGS: (Request.UPDATE_TOPIC,),
-    RequestKind.DELETE_TOPIC: (Request.DELETE_TOPIC,),
-    RequestKind.PRODUCE: (Request.SEND_MESSAGE, Request.SEND_MESSAGE_V2),
-    RequestKind.FETCH: (Request.PULL_MESSAGE,),
-}
 # Measuring a broker group visits all its queues, and each of its nodes is asked at each poll.
 MEASURE_EVERY = 1.0
-
-
-class Remoting:
-    """What brokers and name servers share: frames, faults and refusals."""
-
-    in_order = False
-    # The first release that answers a request code that it does not know.
-    refuses_unknown_from: tuple[int, ...]
-
-    def __init__(self, clusters: list[Cluster]) -> None:
-        self._clusters = clusters
-
-    def handler(self, link: Link, frame: Frame) -> Callable[[], Any] | None:
-        raise NotImplementedError
-
-    async def answer(self, link: Link, payload: bytes) -> bytes | None:
-        try:
-            frame = frames.decode(payload)
-        except frames.FrameError as error:
-            raise HangUp from error
-        if frame.is_response:
-            return None
-        answer = await self._answer(link, frame)
-        if answer is None or frame.is_one_way:
-            return None
-        fields = {key: str(value) for key, value in answer.fields.items()}
-        version = release_ordinal(self._clusters[0])
-        return frames.encode(
-            Frame(answer.code, fields, answer.body, frame.opaque, frames.RESPONSE, answer.remark, "JAVA", version)
-        )
-
-    async def _answer(self, link: Link, frame: Frame) -> Answer | None:
-        fault = None
-        for cluster in self._clusters:
-            cluster.request_counts[str(frame.code)] += 1
-            if cluster.faults and not fault:
-                fault = cluster.take_fault([kind for kind, codes in KINDS.items() if frame.code in codes], link.node)
-        if not (handle := self.handler(link, frame)):
-            unknown = Answer(code=Result.UNSUPPORTED_CODE, remark=f" request type {frame.code} not supported")
-            return unknown if self._clusters[0].release >= self.refuses_unknown_from else None
-        if fault and fault.code is not None:
-            if fault.applied:
-                await _run(handle)
-            return Answer(code=fault.code, remark="A fault was injected into the simulator.")
-        return await under_fault(fault, partial(_run, handle))
-
-
-async def _run(handle: Callable[[], Any]) -> Answer:
-    try:
-        result = handle()
-        answer: Answer = await result if inspect.isawaitable(result) else result
-    except Refusal as refusal:
-        return Answer(code=refusal.code, remark=refusal.remark)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        # A real broker, too, answers a body of the wrong shape with the exception that it caused.
-        return Answer(code=Result.SYSTEM_ERROR, remark=repr(error))
-    return answer
 
 
 class NameService(Remoting):
@@ -174,7 +94,7 @@ class BrokerService(Remoting):
             return None
 
         def handle() -> Any:
-            self._check_signature(frame)
+            check_signature(self._cluster, frame)
             return BROKER_HANDLERS[frame.code](
                 Call(link, frame, self, self._cluster, link.node.broker, self._cluster.clock.now())
             )
@@ -202,22 +122,6 @@ class BrokerService(Remoting):
         if not known or now > known[0] + MEASURE_EVERY or known[1] != self._cluster.appends:
             known = self._totals[broker] = now, self._cluster.appends, status.measure(self._cluster, broker, now)
         return known[2]
-
-    def _check_signature(self, frame: Frame) -> None:
-        spec, user = self._cluster.spec, frame.fields.get(acl.ACCESS_KEY)
-        if not spec.username:
-            return
-        expected = acl.signature(frame.fields, frame.body, spec.password)
-        if user == spec.username and hmac.compare_digest(
-            frame.fields.get(acl.SIGNATURE, "").encode(), expected.encode()
-        ):
-            return
-        if self._cluster.release >= (5, 3):
-            unknown = f"User:{user} is not found." if user else "username cannot be null."
-            raise Refusal(Result.NO_PERMISSION, "check signature failed." if user == spec.username else unknown)
-        unknown = f"No acl config for {user}" if user else "No accessKey is configured"
-        problem = f"Check signature failed for accessKey={user}" if user == spec.username else unknown
-        raise Refusal(Result.SYSTEM_ERROR, f"org.apache.rocketmq.acl.common.AclException: {problem}")
 
 
 def rocketmq_services(clusters: list[Cluster]) -> dict[Node, Service]:

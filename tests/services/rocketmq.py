@@ -1,13 +1,12 @@
 """A real RocketMQ cluster."""
 
-import re
-import socket
-import struct
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from tests.services.jars import jars
 from tests.services.jvm import JVM, Cluster, Node, Settings, write_properties
+from tests.services.rocketmq_clients import RocketMQClients
 from tests.waiting import wait
 
 SMALL_ROCKETMQ_BROKER: Settings = {
@@ -23,30 +22,39 @@ SMALL_ROCKETMQ_BROKER: Settings = {
 
 
 class RocketMQ(Cluster):
-    """A name server and `groups` broker groups. `mode` is master, master-slave, dledger or controller (5.x)."""
+    """A name server and `groups` broker groups. `mode` is master, master-slave, dledger or controller (5.x).
 
-    name = "LabCluster"
+    A cluster `beside` another uses that one's name servers, and puts its own name before its broker groups'.
+    `flags` go to every server's JVM, and `plain_acl` is the text of each broker's ACL 1.0 file.
+    """
 
     def __init__(
         self, folder: Path, version: str = "5.3.3", groups: int = 1, *, mode: str = "master", port: int = 29000,
-        settings: Settings | None = None,
+        settings: Settings | None = None, name: str = "LabCluster", name_servers: int = 1,
+        beside: "RocketMQ | None" = None, flags: Sequence[str] = (), plain_acl: str = "",
     ) -> None:  # fmt: skip
         self.classpath = jars("rocketmq", version)
-        self.folder, self.namesrv, self.endpoints = folder, f"127.0.0.1:{port}", [f"127.0.0.1:{port}"]
-        self._groups = groups
+        self.folder, self.name, self._flags = folder, name, flags
+        own_ports = [] if beside else [port + 2 * n for n in range(name_servers)]
+        self.endpoints = beside.endpoints if beside else [f"127.0.0.1:{listen}" for listen in own_ports]
+        self.namesrv = ";".join(self.endpoints)
+        self.groups = [f"{f'{name}-' if beside else ''}broker-{chr(ord('a') + n)}" for n in range(groups)]
+        self.clients = RocketMQClients(self.endpoints, name)
         controller = f"127.0.0.1:{port + 1}"
-        own: dict[str, object] = {"listenPort": port, "bindAddress": "127.0.0.1", "serverWorkerThreads": 2}
+        own: dict[str, object] = {"bindAddress": "127.0.0.1", "serverWorkerThreads": 2}
         if mode == "controller":
             own |= {
                 "enableControllerInNamesrv": "true", "controllerDLegerGroup": "controllers",
                 "controllerDLegerPeers": f"n0-{controller}", "controllerDLegerSelfId": "n0",
-                "controllerStorePath": folder / "namesrv" / "controller", "mappedFileSize": 16 << 20,
+                "controllerStorePath": folder / "controller", "mappedFileSize": 16 << 20,
             }  # fmt: skip
-        self.coordinators = [self._server(folder / "namesrv", port, "namesrv.NamesrvStartup", own)]
+        self.coordinators = [
+            self._server(folder / f"namesrv-{n}", listen, "namesrv.NamesrvStartup", {**own, "listenPort": listen})
+            for n, listen in enumerate(own_ports)
+        ]
         self.brokers = []
         size = {"master": 1, "master-slave": 2, "dledger": 3, "controller": 2}[mode]
-        for group in range(groups):
-            name = f"broker-{chr(ord('a') + group)}"
+        for group, name in enumerate(self.groups):
             # A broker also takes its port - 2 and + 1; its DLedger port is + 5.
             ports = [port + 100 * (group + 1) + 10 * n for n in range(size)]
             for n, listen in enumerate(ports):
@@ -66,6 +74,8 @@ class RocketMQ(Cluster):
                 else:
                     own |= {"brokerId": n, "brokerRole": "SLAVE" if n else "ASYNC_MASTER"}
                 self.brokers.append(self._server(home, listen, "broker.BrokerStartup", {**own, **(settings or {})}))
+                if plain_acl:
+                    (home / "conf" / "plain_acl.yml").write_text(plain_acl)
 
     @staticmethod
     def home(folder: Path) -> list[str]:
@@ -89,19 +99,19 @@ class RocketMQ(Cluster):
     def _server(self, folder: Path, port: int, main: str, settings: Settings) -> Node:
         config = write_properties(folder / "server.properties", settings)
         no_tls = "-Dtls.server.mode=disabled"  # Otherwise each start makes a key pair.
-        arguments = ["-Xmx768m", no_tls, *self.home(folder), f"org.apache.rocketmq.{main}", "-c", str(config)]
+        flags = ["-Xmx768m", no_tls, *self._flags, *self.home(folder)]
+        arguments = [*flags, f"org.apache.rocketmq.{main}", "-c", str(config)]
         return Node(folder, port, self.classpath, arguments, "boot success")
 
     def wait_serving(self) -> None:
-        def masters() -> int:
-            header = b'{"code":106,"language":"PYTHON","version":409,"opaque":1,"flag":0}'
-            with socket.create_connection(("127.0.0.1", self.coordinators[0].port), timeout=30) as connection:
-                connection.sendall(struct.pack(">ii", 4 + len(header), len(header)) + header)
-                with connection.makefile("rb") as reply:
-                    cluster_info = reply.read(int.from_bytes(reply.read(4)))
-            return len(re.findall(rb'[{,]0:"', cluster_info))
+        def registered() -> bool:
+            listings = [self.clients.listing(address) for address in self.endpoints]
+            return all(
+                sum(map(len, listing.values())) == len(self.brokers) and all(0 in ids for ids in listing.values())
+                for listing in listings
+            )
 
-        wait(lambda: masters() == self._groups, "a master in every broker group", seconds=300)
+        wait(registered, "every broker to register, with a master in every group", seconds=300)
 
     def command(self, name: str, *arguments: str) -> list[str]:
         """The command line of `mqadmin NAME`."""
@@ -112,3 +122,8 @@ class RocketMQ(Cluster):
         """Run mqadmin. It exits with 0 after most failures, so read what it printed."""
         done = subprocess.run(self.command(name, *arguments), capture_output=True, text=True, check=False)
         return done.stdout + done.stderr
+
+    def lags(self) -> dict[str, int]:
+        """Each group's lag as `mqadmin consumerProgress` prints it. It lists only groups that have a retry topic."""
+        rows = [line.split() for line in self.tool("consumerProgress").splitlines()]
+        return {row[0]: int(row[-1]) for row in rows if len(row) >= 4 and row[1].isdigit() and row[-1].isdigit()}

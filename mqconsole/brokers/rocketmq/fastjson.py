@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 # No reply nests deeper than 6.
@@ -24,17 +25,17 @@ class Queue(NamedTuple):
 
 
 def loads(body: bytes) -> Any:
-    """Like `json.loads`, so it raises ValueError. An odd key becomes its own text: `"0"`, or see `queue_key`."""
+    """Like `json.loads`, so it raises ValueError. An odd key becomes its own text: `"0"`, or see `by_queue`."""
     _check_depth(body)
     quote = json.encoder.encode_basestring
     pieces = _UP_TO_ODD_KEY.findall(body.decode(errors="replace"))
     return json.loads("".join([plain + mark + quote(key) if key else plain for plain, mark, key in pieces]))
 
 
-def queue_key(key: str) -> Queue:
-    """The queue that a key of an `offsetTable` or `mqTable` stands for."""
-    members = json.loads(key)
-    return Queue(members["topic"], members["brokerName"], members["queueId"])
+def by_queue(table: Mapping[str, Any]) -> Iterator[tuple[Queue, Any]]:
+    """The items of a table whose keys are queues. Reading all keys as one array is several times faster."""
+    for key, value in zip(json.loads(f"[{','.join(table)}]"), table.values(), strict=True):
+        yield Queue(key["topic"], key["brokerName"], key["queueId"]), value
 
 
 def _check_depth(body: bytes) -> None:

@@ -10,7 +10,7 @@ from mqconsole.brokers.readings import Member, Offsets
 from mqconsole.brokers.rocketmq.client import Call, Client
 from mqconsole.brokers.rocketmq.codes import Request, Result
 from mqconsole.brokers.rocketmq.names import RETRY_PREFIX
-from mqconsole.brokers.rocketmq.topics import TopicTable
+from mqconsole.brokers.rocketmq.topics import TopicTable, slots
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +46,8 @@ def parse_commits(reply: Any, broker: str, table: TopicTable) -> Commits:
         if group.endswith("@broadcast"):
             broadcast.add(group.removesuffix("@broadcast"))
             continue
-        queues = range(table[topic].queues)
-        kept: Offsets = {(broker, int(n)): int(at) for n, at in committed.items() if int(n) in queues and at >= 0}
-        if kept:
+        queues = slots(broker, table[topic].queues)
+        if kept := {queues[int(n)]: int(at) for n, at in committed.items() if 0 <= int(n) < len(queues) and at >= 0}:
             offsets[group][topic] = kept
     return Commits(dict(offsets), frozenset(broadcast))
 

@@ -9,6 +9,7 @@ from mqconsole.brokers.rocketmq.codes import Request
 from mqconsole.brokers.rocketmq.queues import Spans, offset_field
 from mqconsole.brokers.rocketmq.records import parse_records, pull
 from mqconsole.brokers.rocketmq.survey import Master
+from mqconsole.brokers.rocketmq.topics import slots
 
 # Older brokers answer a search by time with the nearest message, which may be an earlier one.
 EXACT_SEARCH = (5, 1, 1)
@@ -23,10 +24,9 @@ def topic_offsets(parts: Mapping[str, tuple[int, Spans | DriverError]]) -> Topic
     problems: dict[Slot, str] = {}
     for broker, (count, spans) in parts.items():
         if isinstance(spans, DriverError):
-            problems.update(dict.fromkeys(((broker, number) for number in range(count)), str(spans)))
+            problems.update(dict.fromkeys(slots(broker, count), str(spans)))
             continue
-        for number, span in enumerate(spans):
-            slot = broker, number
+        for slot, span in zip(slots(broker, count), spans, strict=True):
             starts[slot], ends[slot] = span.start, span.end
     return TopicOffsets(starts, ends, problems)
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mqconsole.brokers.errors import DriverError
 from mqconsole.brokers.rocketmq.client import Call, Client
 from mqconsole.brokers.rocketmq.codes import Request
-from mqconsole.brokers.rocketmq.fastjson import queue_key
+from mqconsole.brokers.rocketmq.fastjson import by_queue
 from mqconsole.brokers.rocketmq.frames import Frame
 from mqconsole.brokers.rocketmq.names import UNUSED_NAME
 from mqconsole.brokers.rocketmq.replies import Reply
@@ -66,11 +67,11 @@ def read_ends(client: Client, address: str, table: TopicTable) -> dict[str, list
         for batch in _batches(table)
     ]
     ends = _merge_ends(client.ask_all(address, calls))
-    return {
-        name: [ends[name][number] for number in range(config.queues)]
-        for name, config in table.items()
-        if ends[name].keys() >= set(range(config.queues))
-    }
+    whole = {}
+    for name, config in table.items():
+        with suppress(KeyError):
+            whole[name] = [ends[name][number] for number in range(config.queues)]
+    return whole
 
 
 def offset_field(frame: Frame) -> int:
@@ -94,8 +95,7 @@ def _merge_ends(replies: list[Reply]) -> Mapping[str, Mapping[int, int]]:
     ends: dict[str, dict[int, int]] = defaultdict(dict)
 
     def add(stats: Any) -> None:
-        for key, offsets in stats["offsetTable"].items():
-            queue = queue_key(key)
+        for queue, offsets in by_queue(stats["offsetTable"]):
             ends[queue.topic][queue.number] = int(offsets["brokerOffset"])
 
     for reply in replies:
@@ -107,10 +107,10 @@ def _merge_ends(replies: list[Reply]) -> Mapping[str, Mapping[int, int]]:
 
 def _spans(stats: Any) -> dict[int, Span]:
     return {
-        queue_key(key).number: Span(
+        queue.number: Span(
             int(offsets["minOffset"]),
             int(offsets["maxOffset"]),
             written if (written := int(offsets.get("lastUpdateTimestamp", 0))) > 0 else None,
         )
-        for key, offsets in stats["offsetTable"].items()
+        for queue, offsets in by_queue(stats["offsetTable"])
     }

@@ -11,7 +11,10 @@ from mqconsole.brokers.rocketmq.client import Call, Client
 from mqconsole.brokers.rocketmq.codes import Request
 from mqconsole.brokers.rocketmq.frames import Frame
 
-_SECRET = re.compile(r"password|passwd|secret|credential|accesskey|token|initAuthenticationUser", re.IGNORECASE)
+# The name of a setting, or of a member inside its value.
+_SECRET = re.compile(
+    r"(password|passwd|secret|credential|accesskey|token|initAuthenticationUser)[\w.]{0,64}[\"']?\s?[=:]", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,14 +55,15 @@ def take_survey(client: Client, directory: Directory, known: Sequence[Node], *, 
 
     groups: dict[str, list[Registration]] = defaultdict(list)
     for entry in listed:
-        # A renamed broker stays listed under its old name for a while.
+        # An address that has passed to another broker group stays listed under the old one for a while.
         if entry.address not in statuses or _says(statuses[entry.address], "brokerName", entry.broker):
             groups[entry.broker].append(entry)
     addresses = {entry.address for entries in groups.values() for entry in entries}
     dropped = [node for node in known if node.key not in addresses]
 
     masters, unread = {}, {}
-    for broker in sorted({*groups, *client.connection.broker_groups, *(node.broker for node in dropped)}):
+    expected = {*client.connection.broker_groups, *(node.broker for node in dropped)}
+    for broker in sorted(expected | {entry.broker for entry in listed}):
         try:
             masters[broker] = _find_master(broker, groups.get(broker, []), statuses, failures)
         except DriverError as error:

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.readings import Partition, Setting, Settings
+from mqconsole.brokers.readings import Partition, Setting, Settings, Slot
 from mqconsole.brokers.rocketmq.client import Call, Client
 from mqconsole.brokers.rocketmq.codes import Request
 from mqconsole.brokers.rocketmq.survey import Master, Survey
@@ -17,7 +18,7 @@ READ_AND_WRITE = 6
 MAX_QUEUES_READ = 65_536
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TopicConfig:
     """One topic on one broker group."""
 
@@ -29,7 +30,7 @@ class TopicConfig:
     system_flag: int = 0
     attributes: Mapping[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def queues(self) -> int:
         return min(max(self.read_queues, self.write_queues, 0), MAX_QUEUES_READ)
 
@@ -61,6 +62,12 @@ def holders(tables: Mapping[str, TopicTable], name: str) -> dict[str, TopicConfi
 
 def not_found(name: str) -> DriverError:
     return DriverError(Cause.NOT_FOUND, f"The cluster has no topic {name}.")
+
+
+@lru_cache(maxsize=1024)
+def slots(broker: str, count: int) -> tuple[Slot, ...]:
+    """Shared by all topics and groups: a new tuple for each offset would keep the garbage collector busy."""
+    return tuple((broker, number) for number in range(count))
 
 
 def partitions(survey: Survey, broker: str, count: int, *, readable: bool) -> tuple[Partition, ...]:

@@ -9,7 +9,7 @@ from mqconsole.brokers.rocketmq.client import Call, Client, all_of
 from mqconsole.brokers.rocketmq.codes import Request
 from mqconsole.brokers.rocketmq.routes import Routes
 from mqconsole.brokers.rocketmq.survey import Master, Survey
-from mqconsole.brokers.rocketmq.topics import MESSAGE_TYPE, TopicConfig, not_found
+from mqconsole.brokers.rocketmq.topics import MESSAGE_TYPE, TopicConfig, TopicTables, not_found
 
 MAX_QUEUES = 1024
 MESSAGE_TYPES = ("NORMAL", "FIFO", "DELAY", "TRANSACTION", "UNSPECIFIED")
@@ -80,9 +80,16 @@ class TopicWriter:
 
     def delete(self) -> None:
         self._routes.refuse_if_inseparable()
-        call = Call(Request.DELETE_TOPIC, {"topic": self._name})
-        all_of(self._held, lambda broker: self._client.write(self._survey.masters[broker].address, call))
+        all_of(self._held, lambda broker: self._delete_on(self._survey.masters[broker]))
         self._routes.remove()
+
+    def _delete_on(self, master: Master) -> None:
+        try:
+            self._client.write(master.address, Call(Request.DELETE_TOPIC, {"topic": self._name}))
+        except DriverError:
+            # 5.3.3 without its timer wheel deletes the topic and then reports a failure.
+            if self._name in TopicTables(self._client).read(master):
+                raise
 
     def _existing(self) -> Mapping[str, TopicConfig]:
         if not self._held:

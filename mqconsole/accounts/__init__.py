@@ -1,0 +1,1 @@
+"""Users, teams, applications, tokens and the audit log."""

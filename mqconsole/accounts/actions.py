@@ -1,0 +1,134 @@
+"""Every write to users, teams, applications and tokens."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+from knox.models import AuthToken
+
+from mqconsole.accounts.audit import Actor, delete_audited, record, save_audited
+from mqconsole.accounts.models import ApiToken, Application, Team, User
+from mqconsole.core.access import Role, require_role
+from mqconsole.core.announce import announce_access_change
+from mqconsole.core.errors import Conflict
+
+MAX_TOKENS = 100
+
+
+def _new_password(user: User) -> str:
+    # Hexadecimal, so that a double click selects it and no shell or flag parser trips on it.
+    password = secrets.token_hex(10)
+    user.set_password(password)
+    return password
+
+
+def create_user(fields: Mapping[str, Any], *, actor: Actor) -> tuple[User, str]:
+    """Return the user and their first password, which is not kept."""
+    require_role(actor, Role.ADMIN)
+    user = User()
+    password = _new_password(user)
+    update_user(user, fields, actor=actor)
+    return user, password
+
+
+@transaction.atomic
+def update_user(user: User, fields: Mapping[str, Any], *, actor: Actor) -> User:
+    require_role(actor, Role.ADMIN)
+    fields = dict(fields)
+    teams = fields.pop("teams", None)
+    admins = User.objects.select_for_update().filter(role=Role.ADMIN, is_active=True)
+    stays_admin = fields.get("role", user.role) == Role.ADMIN and fields.get("is_active", user.is_active)
+    if not stays_admin and list(admins.values_list("pk", flat=True)) == [user.pk]:
+        raise Conflict(_("%s is the only admin. Make another one first.") % user)
+    moved = teams is not None and set(teams) != (set(user.teams.all()) if user.pk else set())
+    save_audited(user, fields, actor=actor, **({"teams": sorted(map(str, teams))} if moved else {}))
+    if moved:
+        user.teams.set(teams)
+    announce_access_change(user.pk)
+    return user
+
+
+def reset_password(user: User, *, actor: Actor) -> str:
+    require_role(actor, Role.ADMIN)
+    password = _new_password(user)
+    _store_password(user, "user.reset_password", actor)
+    return password
+
+
+def change_password(old_password: str, new_password: str, *, actor: User) -> None:
+    if not actor.check_password(old_password):
+        raise ValidationError({"old_password": _("That is not your current password.")})
+    try:
+        validate_password(new_password, actor)
+    except ValidationError as error:
+        raise ValidationError({"new_password": error.messages}) from None
+    actor.set_password(new_password)
+    _store_password(actor, "user.change_password", actor)
+
+
+@transaction.atomic
+def _store_password(user: User, action: str, actor: Actor) -> None:
+    user.save(update_fields=["password"])
+    record(actor, action, user)
+    announce_access_change(user.pk)
+
+
+def save_team(team: Team, fields: Mapping[str, Any], *, actor: Actor) -> Team:
+    require_role(actor, Role.ADMIN)
+    save_audited(team, fields, actor=actor)
+    return team
+
+
+def team_named(name: str, *, actor: Actor) -> Team:
+    """Made if it is new."""
+    return Team.objects.filter(name=name).first() or save_team(Team(), {"name": name}, actor=actor)
+
+
+def delete_team(team: Team, *, actor: Actor) -> None:
+    require_role(actor, Role.ADMIN)
+    delete_audited(team, actor=actor)
+
+
+def require_team(actor: Actor, team: Team) -> None:
+    require_role(actor, Role.DEVELOPER)
+    if not actor.acts_for(team.pk):
+        raise PermissionDenied(_("You are not in the team %s.") % team)
+
+
+def save_application(application: Application, fields: Mapping[str, Any], *, actor: Actor) -> Application:
+    if application.pk:
+        require_team(actor, application.team)
+    if "team" in fields:
+        require_team(actor, fields["team"])
+    save_audited(application, fields, actor=actor)
+    return application
+
+
+def delete_application(application: Application, *, actor: Actor) -> None:
+    require_team(actor, application.team)
+    delete_audited(application, actor=actor)
+
+
+@transaction.atomic
+def create_token(user: User, name: str, *, actor: Actor) -> tuple[ApiToken, str]:
+    """Return the token's row and its text, which is not kept."""
+    if actor.pk != user.pk:
+        require_role(actor, Role.ADMIN)
+    if AuthToken.objects.filter(user=user).count() >= MAX_TOKENS:
+        raise Conflict(_("A user can have %s tokens. Revoke one first.") % MAX_TOKENS)
+    credential, text = AuthToken.objects.create(user)
+    token = ApiToken(credential=credential)
+    save_audited(token, {"name": name}, actor=actor, user=user.username)
+    return token, text
+
+
+@transaction.atomic
+def revoke_token(token: ApiToken, *, actor: Actor) -> None:
+    if actor.pk != token.credential.user_id:
+        require_role(actor, Role.ADMIN)
+    record(actor, "apitoken.revoke", token, user=token.credential.user.username)
+    token.credential.delete()

@@ -1,0 +1,1 @@
+"""What the pages, API and tasks of every app share."""

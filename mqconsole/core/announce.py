@@ -1,0 +1,52 @@
+"""Telling other processes, and only after the commit: a change that rolls back neither shows nor runs.
+
+Both are best effort. Pages refresh on a timer too, and beat finds work that was never sent.
+"""
+
+import asyncio
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from asgiref.sync import async_to_sync
+from channels.layers import InMemoryChannelLayer, get_channel_layer
+from django.db import transaction
+
+
+class ThreadSafeMemoryLayer(InMemoryChannelLayer):  # type: ignore[misc]
+    """The stock layer does not wake the server's loop when a worker's thread sends to it."""
+
+    _loop: asyncio.AbstractEventLoop | None = None
+
+    async def group_add(self, group: str, channel: str) -> None:
+        self._loop = asyncio.get_running_loop()
+        await super().group_add(group, channel)
+
+    async def group_send(self, group: str, message: dict[str, Any]) -> None:
+        if self._loop and self._loop.is_running():
+            asyncio.run_coroutine_threadsafe(super().group_send(group, message), self._loop)
+
+
+async def _send(groups: Iterable[str], message: dict[str, str]) -> None:
+    for group in groups:
+        await get_channel_layer().group_send(group, message)
+
+
+def announce(*subjects: str) -> None:
+    """Redraw the open pages that follow any of these subjects."""
+    message = {"type": "subject.changed", "event": uuid.uuid4().hex}
+    transaction.on_commit(lambda: async_to_sync(_send)(subjects, message), robust=True)
+
+
+def user_subject(user_id: object) -> str:
+    return f"user.{user_id}"
+
+
+def announce_access_change(user_id: int) -> None:
+    """Make this user's open sockets prove their sign-in and role again."""
+    message = {"type": "access.changed"}
+    transaction.on_commit(lambda: async_to_sync(_send)([user_subject(user_id)], message), robust=True)
+
+
+def dispatch(task: Any, *arguments: object, countdown: float | None = None) -> None:
+    transaction.on_commit(lambda: task.apply_async(arguments, countdown=countdown), robust=True)

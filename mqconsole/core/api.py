@@ -1,0 +1,111 @@
+"""What every API route shares: the permission check, paging, ordering, strict input and the shape of errors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from rest_framework import exceptions, filters, pagination, parsers, permissions, serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from mqconsole.core.access import check_access
+from mqconsole.core.errors import Conflict, Refused
+from mqconsole.core.ordering import unknown_last
+
+MAX_OFFSET = 1_000_000_000
+
+
+class StatedAccess(permissions.BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if request.user.is_anonymous and not getattr(getattr(view, "access", None), "public", False):
+            return False
+        check_access(request.user, view, request.method or "")
+        return True
+
+
+class Pagination(pagination.LimitOffsetPagination):
+    default_limit = 50
+    max_limit = 1000
+
+    def get_offset(self, request: Request) -> int:
+        return min(super().get_offset(request), MAX_OFFSET)
+
+
+class Ordering(filters.OrderingFilter):
+    """A view's `orderings` maps the API's field names to the database's."""
+
+    def get_valid_fields(self, queryset: Any, view: Any, context: Any = None) -> list[tuple[str, str]]:
+        return [(name, name) for name in view.orderings]
+
+    def filter_queryset(self, request: Request, queryset: Any, view: Any) -> QuerySet[Any]:
+        terms = []
+        for term in filter(None, map(str.strip, request.query_params.get("ordering", "").split(","))):
+            name = term.removeprefix("-")
+            if name not in view.orderings:
+                choices = {"name": name, "choices": ", ".join(view.orderings)}
+                raise exceptions.ValidationError(
+                    {"ordering": [_("Can't order by %(name)s. Use: %(choices)s.") % choices]}
+                )
+            terms.append(term.replace(name, view.orderings[name]))
+        return unknown_last(queryset.order_by(*terms) if terms else queryset)
+
+
+def orderings(*same: str, **renamed: str) -> dict[str, str]:
+    return {name: name for name in ("id", *same)} | renamed
+
+
+class JSONParser(parsers.JSONParser):
+    def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
+        try:
+            return super().parse(stream, media_type, parser_context)
+        except RecursionError:
+            raise exceptions.ParseError(_("The JSON is nested too deeply.")) from None
+
+
+class Strict(serializers.Serializer[Any]):
+    """Refuses fields that it does not know, so that a misspelt one is not silently dropped."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := sorted(set(data) - set(self.fields))):
+            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
+            raise exceptions.ValidationError({name: [_("Unknown field. Use: %s.") % known] for name in unknown})
+        return super().to_internal_value(data)
+
+
+class NameField(serializers.SlugRelatedField[Any]):
+    """Bodies refer to other objects by name."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"slug_field": "name", **options})
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(serializers.CharField(max_length=300).run_validation(data))
+
+
+def validated(serializer_class: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    serializer = serializer_class(data=data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+class DryRunSerializer(serializers.Serializer[Any]):
+    dry_run = serializers.BooleanField(default=False, help_text="Check only, and change nothing.")
+
+
+def is_dry_run(request: Request) -> bool:
+    return bool(validated(DryRunSerializer, request.query_params)["dry_run"])
+
+
+def handle_exception(error: Exception, context: Any) -> Response | None:
+    # Imported here because that module reads the settings that name this one.
+    from rest_framework.views import exception_handler
+
+    if isinstance(error, Conflict):
+        return Response({"detail": str(error)}, status.HTTP_409_CONFLICT)
+    if isinstance(error, Refused):
+        return Response({"detail": str(error), **error.evidence}, status.HTTP_400_BAD_REQUEST)
+    if isinstance(error, DjangoValidationError):
+        error = exceptions.ValidationError(serializers.as_serializer_error(error))
+    return exception_handler(error, context)

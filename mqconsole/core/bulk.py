@@ -1,0 +1,28 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connection, models
+
+_IDS_PER_QUERY = 900
+
+
+def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    """Each row is the fields' plain values, then its id. The ORM's `bulk_update` takes seconds at a fleet's size."""
+    if not rows:
+        return
+    quote = connection.ops.quote_name
+    assignments = ", ".join(f"{quote(field)} = %s" for field in fields)
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {assignments} WHERE id = %s", rows)
+
+
+def update_changed(rows: models.QuerySet[Any], ids: Sequence[int], **columns: Sequence[Any]) -> None:
+    """Give each id its value from each column, writing only the rows that differ and that `rows` still holds."""
+    stored = {row[-1]: row for row in rows.order_by().values_list(*columns, "id")}
+    wanted = zip(*columns.values(), ids, strict=True)
+    update_rows(rows.model, list(columns), [row for row in wanted if stored.get(row[-1], row) != row])
+
+
+def update_by_id(model: type[models.Model], ids: Sequence[int], **fields: Any) -> None:
+    for start in range(0, len(ids), _IDS_PER_QUERY):
+        model._default_manager.filter(pk__in=ids[start : start + _IDS_PER_QUERY]).update(**fields)

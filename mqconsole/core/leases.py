@@ -1,0 +1,67 @@
+"""One worker at a time, on any number of machines. Expiry goes by the database's clock, which all of them share."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import DatabaseError, connection
+from django.db.models.functions import Now
+
+from mqconsole.core.models import Lease
+
+logger = logging.getLogger(__name__)
+
+LIFETIME = timedelta(seconds=15)
+
+
+class LeaseLost(Exception):
+    """The holder was held up for so long that another took over."""
+
+
+@dataclass(frozen=True)
+class HeldLease:
+    key: str
+    holder: uuid.UUID
+
+    def renew(self) -> None:
+        """Called inside a transaction, it also keeps a successor out until that ends."""
+        if not Lease.objects.filter(key=self.key, holder=self.holder).update(expires_at=Now() + LIFETIME):
+            raise LeaseLost(self.key)
+
+
+@contextmanager
+def hold_lease(key: str) -> Iterator[HeldLease | None]:
+    """Give None if another worker holds it. Otherwise it is renewed in the background until the block ends."""
+    lease = HeldLease(key, uuid.uuid4())
+    claim = {"holder": lease.holder, "expires_at": Now() + LIFETIME}
+    if not (
+        Lease.objects.get_or_create(key=key, defaults=claim)[1]
+        or Lease.objects.filter(key=key, expires_at__lt=Now()).update(**claim)
+    ):
+        yield None
+        return
+    finished = threading.Event()
+    threading.Thread(target=_keep_alive, args=(lease, finished), name=f"lease {key}", daemon=True).start()
+    try:
+        yield lease
+    except LeaseLost:
+        logger.warning("Another worker has taken over %s", key)
+    finally:
+        finished.set()
+        Lease.objects.filter(key=key, holder=lease.holder).delete()
+
+
+def _keep_alive(lease: HeldLease, finished: threading.Event) -> None:
+    while not finished.wait(LIFETIME.total_seconds() / 4):
+        try:
+            lease.renew()
+        except LeaseLost:
+            return
+        except DatabaseError:
+            logger.exception("Could not renew the lease on %s", lease.key)
+        finally:
+            connection.close()

@@ -1,0 +1,43 @@
+from datetime import datetime
+
+from django import template
+from django.forms import BoundField, CheckboxInput, CheckboxSelectMultiple, Select
+from django.templatetags.static import static
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from mqconsole.core import display
+from mqconsole.core.access import Role, has_role
+
+register = template.Library()
+register.filter("figure", display.figure)
+register.filter("badge", display.badge)
+register.filter("duration", display.duration)
+
+
+@register.filter
+def moment(value: datetime | None, style: str = "moment") -> str:
+    return display.moment(value, style) if value else "–"
+
+
+@register.filter
+def is_at_least(user: object, role: str) -> bool:
+    return has_role(user, Role(role))
+
+
+@register.simple_tag
+def icon(name: str, css: str = "") -> SafeString:
+    """One of the icons that package.json lists."""
+    sprite = static("vendor/icons.svg")
+    return format_html('<svg class="icon {}" aria-hidden="true"><use href="{}#{}"></use></svg>', css, sprite, name)
+
+
+@register.filter
+def control(field: BoundField) -> SafeString:
+    widget = field.field.widget
+    if isinstance(widget, CheckboxInput | CheckboxSelectMultiple):
+        css = "form-check-input" if isinstance(widget, CheckboxInput) else ""
+    else:
+        css = "form-select" if isinstance(widget, Select) else "form-control"
+    classes = [css, widget.attrs.get("class", ""), "is-invalid" if field.errors else ""]
+    return field.as_widget(attrs={"class": " ".join(filter(None, classes))})

@@ -1,0 +1,96 @@
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from mqconsole.accounts.models import Application, User
+from mqconsole.workflow.kinds import KINDS, RequestKind
+
+REQUESTS_SUBJECT = "requests"
+
+
+class Request(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending", _("Pending")
+        REJECTED = "rejected", _("Rejected")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+        RUNNING = "running", _("Running")
+        PAUSED = "paused", _("Paused")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+        ABORTED = "aborted", _("Aborted")
+
+    UNDER_WAY = (State.RUNNING, State.PAUSED)
+    OPEN = (State.PENDING, *UNDER_WAY)
+
+    kind = models.CharField(max_length=50)
+    requester = models.ForeignKey(User, models.PROTECT, related_name="requests")
+    application = models.ForeignKey(Application, models.PROTECT, null=True, blank=True, related_name="requests")
+    reason = models.TextField(blank=True)
+    spec = models.JSONField()
+    title = models.CharField(max_length=600)
+    plan = models.JSONField()
+    findings = models.JSONField()
+    scope = models.CharField(max_length=100, db_index=True)
+    scope_name = models.CharField(max_length=200)
+    lock_key = models.CharField(max_length=380, db_index=True)
+    state = models.CharField(max_length=20, choices=State, default=State.PENDING, db_index=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    decided_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    decided_at = models.DateTimeField(null=True, blank=True)
+    decision_reason = models.TextField(blank=True)
+    # Approved by its own requester in an emergency. Admins are told until one of them has reviewed it.
+    emergency = models.BooleanField(default=False)
+    reviewed_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    wake_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["emergency", "reviewed_by"])]
+
+    def __str__(self) -> str:
+        return f"#{self.pk} {self.title}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("request", args=[self.pk])
+
+    @property
+    def handler(self) -> RequestKind:
+        return KINDS[self.kind]
+
+    @property
+    def state_choice(self) -> "Request.State":
+        return self.State(self.state)
+
+    @property
+    def subject(self) -> str:
+        return f"request.{self.pk}"
+
+
+class Step(models.Model):
+    class State(models.TextChoices):
+        WAITING = "waiting", _("Not begun")
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="steps")
+    number = models.PositiveIntegerField()
+    action = models.CharField(max_length=50)
+    title = models.CharField(max_length=600)
+    writes = models.BooleanField(default=False)
+    state = models.CharField(max_length=20, choices=State, default=State.WAITING)
+    # Counted before each run, so that a run knows whether an earlier one may have got partway.
+    attempts = models.PositiveIntegerField(default=0)
+    waited_seconds = models.FloatField(default=0)
+    detail = models.TextField(blank=True)
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["request", "number"], name="one_step_a_number")]
+
+    def __str__(self) -> str:
+        return self.title

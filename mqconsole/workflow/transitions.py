@@ -1,0 +1,18 @@
+from collections.abc import Collection
+from typing import Any
+
+from django.utils import timezone
+
+from mqconsole.core.announce import announce
+from mqconsole.workflow.models import REQUESTS_SUBJECT, Request
+
+
+def move(request: Request, sources: Collection[str], target: Request.State, **fields: Any) -> bool:
+    """Change the state if it is still one of `sources`. Either way, `request` then shows what is stored."""
+    if target not in Request.OPEN:
+        fields["finished_at"] = timezone.now()
+    moved = Request.objects.filter(pk=request.pk, state__in=sources).update(state=target, **fields)
+    request.refresh_from_db()
+    if moved:
+        announce(REQUESTS_SUBJECT, request.subject)
+    return bool(moved)

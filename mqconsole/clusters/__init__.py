@@ -1,0 +1,1 @@
+"""Registered clusters and their nodes."""

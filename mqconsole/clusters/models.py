@@ -1,0 +1,210 @@
+import json
+from dataclasses import asdict
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from mqconsole.brokers import readings
+from mqconsole.brokers.connection import Connection, Engine, Security
+from mqconsole.brokers.driver import Driver
+from mqconsole.brokers.engines import DRIVERS
+from mqconsole.core.names import validate_name
+from mqconsole.core.secrets import decrypt, encrypt
+
+FLEET_SUBJECT = "fleet"
+DEFAULT_REGION = "default"
+
+
+def stale_after() -> timedelta:
+    """Three missed polls; and never so soon that a poll which waits on a frozen broker counts as missed."""
+    return timedelta(seconds=max(3 * settings.POLL_SECONDS, 20))
+
+
+def stale_before() -> datetime:
+    return timezone.now() - stale_after()
+
+
+class Cluster(models.Model):
+    class EngineChoice(models.TextChoices):
+        KAFKA = Engine.KAFKA.value, "Kafka"
+        ROCKETMQ = Engine.ROCKETMQ.value, "RocketMQ"
+
+    class Status(models.TextChoices):
+        """Worst first."""
+
+        UNREACHABLE = "unreachable", _("Unreachable")
+        DEGRADED = "degraded", _("Degraded")
+        UNKNOWN = "unknown", _("Unknown")
+        OK = "ok", _("OK")
+
+    name = models.CharField(_("name"), max_length=100, unique=True, validators=[validate_name])
+    engine = models.CharField(_("engine"), max_length=20, choices=EngineChoice)
+    endpoints = models.JSONField(_("endpoints"))
+    # Kafka's cluster id or RocketMQ's cluster name, learnt at first contact. No other cluster is read or written.
+    identity = models.CharField(max_length=200, blank=True)
+    environment = models.CharField(_("environment"), max_length=50, blank=True, validators=[validate_name])
+    encrypted_security = models.TextField(blank=True)
+    read_only = models.BooleanField(_("read-only"), default=False)
+    second_person = models.BooleanField(_("always needs a second person"), default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # The rest is the poller's.
+    polled_status = models.CharField(max_length=20, choices=Status, default=Status.UNKNOWN)
+    status_since = models.DateTimeField(null=True, blank=True)
+    problems = models.JSONField(default=list, blank=True)
+    poll_started_at = models.DateTimeField(null=True, blank=True)
+    polled_at = models.DateTimeField(null=True, blank=True)
+    reached_at = models.DateTimeField(null=True, blank=True)
+    poll_seconds = models.FloatField(null=True, blank=True)
+    tps_in = models.FloatField(null=True, blank=True)
+    tps_in_complete = models.BooleanField(default=False)
+    tps_out = models.FloatField(null=True, blank=True)
+    tps_out_complete = models.BooleanField(default=False)
+    lag = models.BigIntegerField(null=True, blank=True)
+    lag_complete = models.BooleanField(default=False)
+    topic_count = models.IntegerField(null=True, blank=True)
+    partition_count = models.IntegerField(null=True, blank=True)
+    group_count = models.IntegerField(null=True, blank=True)
+    offline_partitions = models.IntegerField(null=True, blank=True)
+    under_replicated_partitions = models.IntegerField(null=True, blank=True)
+    unknown_partitions = models.IntegerField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("cluster")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("cluster", args=[self.pk])
+
+    @property
+    def subject(self) -> str:
+        """The key by which live pages follow it and requests name it."""
+        return f"cluster.{self.pk}"
+
+    @property
+    def stale(self) -> bool:
+        return self.polled_at is None or self.polled_at < stale_before()
+
+    @property
+    def status(self) -> "Cluster.Status":
+        """An old "ok" is not an ok."""
+        return self.Status.UNKNOWN if self.stale else self.Status(self.polled_status)
+
+    @property
+    def driver_class(self) -> type[Driver]:
+        return DRIVERS[Engine(self.engine)]
+
+    @property
+    def security(self) -> Security:
+        return Security(**json.loads(decrypt(self.encrypted_security))) if self.encrypted_security else Security()
+
+    @security.setter
+    def security(self, security: Security) -> None:
+        self.encrypted_security = "" if security == Security() else encrypt(json.dumps(asdict(security)))
+
+    def connection(self) -> Connection:
+        grouped = self.pk and self.engine == Engine.ROCKETMQ
+        return Connection(
+            engine=Engine(self.engine),
+            endpoints=tuple(self.endpoints),
+            identity=self.identity,
+            security=self.security,
+            read_only=self.read_only,
+            timeout=settings.BROKER_TIMEOUT_SECONDS,
+            broker_groups=tuple(sorted(set(self.nodes.values_list("broker", flat=True)))) if grouped else (),
+        )
+
+    def open_driver(self) -> Driver:
+        return self.driver_class(self.connection())
+
+
+class Region(models.Model):
+    """A set of a cluster's brokers. A topic's partitions stay inside its region."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="regions")
+    name = models.CharField(_("name"), max_length=100, validators=[validate_name])
+
+    class Meta:
+        ordering = ["cluster__name", "name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_region_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Node(models.Model):
+    class Role(models.TextChoices):
+        BROKER = "broker", _("Broker")
+        CONTROLLER = "controller", _("Controller")
+        MASTER = "master", _("Master")
+        SLAVE = "slave", _("Slave")
+
+    class Status(models.TextChoices):
+        DOWN = "down", _("Down")
+        UNKNOWN = "unknown", _("Unknown")
+        UP = "up", _("Up")
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="nodes")
+    region = models.ForeignKey(Region, models.RESTRICT, related_name="nodes")
+    key = models.CharField(max_length=300)
+    address = models.CharField(max_length=300)
+    broker = models.CharField(max_length=300)
+    role = models.CharField(max_length=20, choices=Role)
+    polled_up = models.BooleanField(null=True)
+    status_since = models.DateTimeField()
+    problem = models.TextField(blank=True)
+    rack = models.CharField(max_length=300, blank=True)
+    version = models.CharField(max_length=100, blank=True)
+    mode = models.CharField(max_length=30, blank=True)
+    disk_used = models.FloatField(null=True)
+    leaders = models.IntegerField(null=True)
+    replicas = models.IntegerField(null=True)
+    tps_in = models.FloatField(null=True)
+    tps_in_complete = models.BooleanField(default=False)
+    tps_out = models.FloatField(null=True)
+    tps_out_complete = models.BooleanField(default=False)
+    # Name to [value, explicit]. A secret's value is null: the driver never gives it out.
+    settings = models.JSONField(null=True)
+    settings_problem = models.TextField(blank=True)
+    settings_read_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["cluster__name", "id"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="one_node_a_key")]
+
+    def __str__(self) -> str:
+        return self.short_name if self._has_own_id else f"{self.broker} ({self.address})"
+
+    def get_absolute_url(self) -> str:
+        return reverse("node", args=[self.pk])
+
+    @property
+    def _has_own_id(self) -> bool:
+        """RocketMQ's nodes share their broker group's name, and swap roles."""
+        return self.key == self.broker
+
+    @property
+    def short_name(self) -> str:
+        role = self.get_role_display()
+        return f"{role} {self.broker}" if self._has_own_id else f"{self.broker} {role.lower()}"
+
+    @property
+    def up(self) -> bool | None:
+        return None if self.cluster.stale else self.polled_up
+
+    @property
+    def status(self) -> "Node.Status":
+        return {True: self.Status.UP, False: self.Status.DOWN, None: self.Status.UNKNOWN}[self.up]
+
+    def as_reading(self) -> readings.Node:
+        role = readings.NodeRole(self.role)
+        return readings.Node(
+            self.key, self.address, self.broker, role, self.polled_up, self.problem, self.rack, self.version, self.mode
+        )

@@ -1,0 +1,1 @@
+"""The poller, what it observed, its history, and the pages that show them."""

@@ -1,0 +1,1 @@
+"""Rates and lag over time, packed into blocks."""

@@ -1,0 +1,176 @@
+"""What polls have seen. A topic or group keeps its row and id for good: a poll marks it gone and never deletes it."""
+
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from mqconsole.brokers.readings import Partition
+from mqconsole.clusters.models import Cluster
+from mqconsole.monitoring.evidence import sentence
+
+
+class Output(models.Model):
+    """Null is unknown, and a figure that is not complete is a lower bound."""
+
+    tps_out = models.FloatField(null=True)
+    tps_out_complete = models.BooleanField(default=False)
+    lag = models.BigIntegerField(null=True)
+    lag_complete = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+
+class Observed(Output):
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="%(class)ss")
+    name = models.CharField(max_length=600)
+    system = models.BooleanField(default=False)
+    problem = models.TextField(blank=True)
+    first_seen_at = models.DateTimeField(auto_now_add=True)
+    gone_at = models.DateTimeField(null=True)
+    tps_in = models.FloatField(null=True)
+    tps_in_complete = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_%(class)s_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse(str(self._meta.model_name), args=[self.pk])
+
+
+class Topic(Observed):
+    class Kind(models.TextChoices):
+        USER = "user", _("Ordinary")
+        SYSTEM = "system", _("System")
+        RETRY = "retry", _("Retry")
+        DEAD_LETTER = "dead_letter", _("Dead letters")
+
+    class Status(models.TextChoices):
+        """Worst first."""
+
+        OFFLINE = "offline", _("Offline")
+        UNDER_REPLICATED = "under_replicated", _("Under-replicated")
+        UNKNOWN = "unknown", _("Unknown")
+        OK = "ok", _("OK")
+        GONE = "gone", _("Gone")
+
+    kind = models.CharField(max_length=20, choices=Kind)
+    # A `Partition` for each, as a list. The digest tells a poll whether it must be written again.
+    layout = models.JSONField()
+    layout_digest = models.CharField(max_length=32)
+    partitions = models.IntegerField()
+    replicas = models.IntegerField(null=True)
+    polled_status = models.CharField(max_length=20, choices=Status, default=Status.UNKNOWN)
+    offline_partitions = models.IntegerField(null=True)
+    under_replicated_partitions = models.IntegerField(null=True)
+    unknown_partitions = models.IntegerField(null=True)
+    # The span of offsets that it holds: an upper bound where it is compacted or transactional.
+    messages = models.BigIntegerField(null=True)
+    messages_complete = models.BooleanField(default=False)
+    # As a node's.
+    settings = models.JSONField(null=True)
+    settings_problem = models.TextField(blank=True)
+    settings_read_at = models.DateTimeField(null=True)
+    # When a job last stored what it had read back. A poll that began before then leaves the row alone.
+    confirmed_at = models.DateTimeField(null=True, db_index=True)
+
+    @property
+    def status(self) -> "Topic.Status":
+        if self.gone_at:
+            return self.Status.GONE
+        return self.Status.UNKNOWN if self.cluster.stale else self.Status(self.polled_status)
+
+    def stored_partitions(self) -> tuple[Partition, ...]:
+        return tuple(
+            Partition(broker, number, leader, tuple(replicas), None if in_sync is None else tuple(in_sync))
+            for broker, number, leader, replicas, in_sync in self.layout
+        )
+
+
+class Group(Observed):
+    class Status(models.TextChoices):
+        """Worst first."""
+
+        STALLED = "stalled", _("Stalled")
+        STOPPED = "stopped", _("Stopped")
+        BEHIND = "behind", _("Behind")
+        REWOUND = "rewound", _("Rewound")
+        UNKNOWN = "unknown", _("Unknown")
+        OK = "ok", _("OK")
+
+    TROUBLED = (Status.STALLED, Status.STOPPED, Status.BEHIND, Status.REWOUND)
+
+    kind = models.CharField(max_length=20)
+    state = models.CharField(max_length=50, blank=True)
+    members = models.IntegerField(null=True)
+    member_list = models.JSONField(null=True)
+    members_digest = models.CharField(max_length=32)
+    expired = models.BigIntegerField(null=True)
+    polled_status = models.CharField(max_length=20, choices=Status, default=Status.UNKNOWN)
+    status_since = models.DateTimeField(null=True)
+    reason = models.CharField(max_length=20, blank=True)
+    reason_partitions = models.IntegerField(default=0)
+
+    @property
+    def status(self) -> "Group.Status":
+        return self.Status.UNKNOWN if self.cluster.stale else self.Status(self.polled_status)
+
+    @property
+    def evidence(self) -> str:
+        if self.gone_at:
+            return str(_("It no longer exists on the cluster."))
+        if self.cluster.stale:
+            return str(_("Its cluster has not been polled lately."))
+        return sentence(self.reason, self.reason_partitions, self.problem)
+
+
+class Subscription(Output):
+    """A group's reading of one topic."""
+
+    group = models.ForeignKey(Group, models.CASCADE, related_name="subscriptions")
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="subscriptions")
+    active = models.BooleanField(default=True)
+    # With a filter the group skips messages, so its lag is an upper bound.
+    filter = models.TextField(blank=True)
+    expired = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["group", "topic"], name="one_subscription_a_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.group} reading {self.topic}"
+
+
+class StoredFrame(models.Model):
+    """The last minute of frames is in the database, since any worker may take the next poll."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="frames")
+    at = models.FloatField()
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"frame of cluster {self.cluster_id} at {self.at}"
+
+
+class HistoryBlock(models.Model):
+    """Figures of neighbouring objects over some polls. Times are Unix seconds."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
+    scope = models.CharField(max_length=20)
+    compacted = models.BooleanField()
+    # The objects' id divided by the block's width.
+    bucket = models.IntegerField()
+    first_at = models.FloatField()
+    last_at = models.FloatField(db_index=True)
+    data = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["cluster", "compacted", "scope", "bucket", "last_at"])]
+
+    def __str__(self) -> str:
+        return f"{self.scope} history from {self.first_at}"

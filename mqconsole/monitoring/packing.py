@@ -1,0 +1,58 @@
+"""Arrays of integers in few bytes. docs/architecture.md describes the format, which stored data depends on."""
+
+import json
+import struct
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+
+VERSION = 1
+# Twenty times what the largest fleet that we state needs.
+MAX_VALUES = 20_000_000
+_PREFIX = struct.Struct("<BBI")
+
+
+class CorruptData(ValueError):
+    pass
+
+
+def pack(notes: dict[str, Any], arrays: Sequence[Integers]) -> bytes:
+    """Neighbours are alike, so store their differences, and each byte position by itself for zlib to find the runs."""
+    values: Integers = np.concatenate([array.ravel() for array in arrays], dtype=np.int64)
+    differences: Integers = np.diff(values, prepend=np.int64(0))
+    zigzag = ((differences << 1) ^ (differences >> 63)).astype("<u8")
+    width = max(1, (int(zigzag.max(initial=0)).bit_length() + 7) // 8)
+    planes = zigzag.view(np.uint8).reshape(-1, 8)[:, :width].T
+    header = json.dumps([[array.size for array in arrays], notes], separators=(",", ":")).encode()
+    return _PREFIX.pack(VERSION, width, len(header)) + header + zlib.compress(planes.tobytes(), 1)
+
+
+def unpack(data: bytes | memoryview) -> tuple[dict[str, Any], list[Integers]]:
+    try:
+        version, width, header_size = _PREFIX.unpack_from(data)
+        if version != VERSION:
+            raise ValueError(f"format {version} is not known to this release")
+        sizes, notes = json.loads(bytes(data[_PREFIX.size : _PREFIX.size + header_size]))
+        count = sum(sizes)
+        if not (1 <= width <= 8 and min(sizes) >= 0 and count <= MAX_VALUES):
+            raise ValueError("its sizes are out of range")
+        inflater = zlib.decompressobj()
+        planes = inflater.decompress(data[_PREFIX.size + header_size :], count * width + 1)
+        if not inflater.eof:
+            raise ValueError("it is cut short or too long")
+        widened = np.zeros((count, 8), np.uint8)
+        widened[:, :width] = np.frombuffer(planes, np.uint8).reshape(width, count).T
+        zigzag = widened.view("<u8").ravel()
+        values = ((zigzag >> 1).astype(np.int64) ^ -(zigzag & 1).astype(np.int64)).cumsum()
+        arrays, start = [], 0
+        for size in sizes:
+            arrays.append(values[start : start + size])
+            start += size
+    except (struct.error, zlib.error, ValueError, TypeError, RecursionError) as error:
+        raise CorruptData(f"Packed data can't be read: {error}") from error
+    return notes, arrays

@@ -1,0 +1,102 @@
+"""From partitions and rows to the figures of each subscription, group, topic and node, and of the cluster."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mqconsole.brokers.readings import TopicKind
+from mqconsole.monitoring.history.blocks import Scope
+from mqconsole.monitoring.lag import UNKNOWN, RowState
+from mqconsole.monitoring.packing import Integers
+from mqconsole.monitoring.polling.survey import Survey
+from mqconsole.monitoring.polling.window import Window
+from mqconsole.monitoring.totals import Flags, Totals, count, total
+from mqconsole.monitoring.trends import input_rates, progress
+from mqconsole.monitoring.verdicts import NEGLIGIBLE_LAG, PATIENCE_SECONDS, Evidence, Verdict, judge
+
+
+@dataclass(frozen=True)
+class Figures:
+    ids: list[int]
+    totals: dict[str, Totals]
+
+
+class Reckoning:
+    def __init__(self, survey: Survey, window: Window) -> None:
+        self.survey, self.catalog, self.frame = survey, survey.catalog, survey.frame
+        self.rates_in = input_rates(self.frame, window.for_input)
+        self.progress = progress(self.frame, window.for_output)
+        state, lag, expired = self.frame.lag
+        self.lag, self.expired = (np.where(values == UNKNOWN, np.nan, values) for values in (lag, expired))
+        # A row with no commit hides no traffic and no backlog that anyone could add up.
+        self.positioned = (state != RowState.NO_COMMIT) & (state != RowState.AHEAD)
+        snapshot = self.catalog.snapshot
+        self.all_groups_seen = snapshot.groups_complete
+
+    def figures(self, cluster_id: int) -> dict[Scope, Figures]:
+        survey, catalog = self.survey, self.catalog
+        groups = self._readers([group.id for group in catalog.groups], survey.row_groups)
+        rows_in = self.rates_in[self.frame.row_partitions]
+        has_rows = np.bincount(survey.row_groups, minlength=len(groups.ids)) > 0
+        groups.totals["tps_in"] = total(rows_in, survey.row_groups, len(groups.ids)).where(has_rows)
+
+        topics = self._holders([topic.id for topic in catalog.topics], survey.partition_topics)
+        held = np.where(self.frame.ends == UNKNOWN, np.nan, np.maximum(self.frame.ends - self.frame.starts, 0))
+        topics.totals["messages"] = total(held, survey.partition_topics, len(topics.ids))
+
+        # The engines' own bookkeeping, such as Kafka's commit log of offsets, is not the cluster's traffic.
+        traffic = np.array([topic.kind != TopicKind.SYSTEM for topic in catalog.topics], bool)[survey.partition_topics]
+        led = traffic & (survey.partition_leaders < len(catalog.nodes))
+        nodes = self._holders([node.pk for node in catalog.nodes], survey.partition_leaders, led)
+        up = np.array([node.polled_up is True for node in catalog.nodes], bool)
+        cluster = self._holders([cluster_id], np.zeros_like(survey.partition_topics), traffic)
+        complete = catalog.snapshot.topics_complete
+        return {
+            Scope.CLUSTER: Figures(cluster.ids, {k: v.unless_more(complete) for k, v in cluster.totals.items()}),
+            Scope.NODE: Figures(nodes.ids, {name: totals.where(up) for name, totals in nodes.totals.items()}),
+            Scope.TOPIC: topics,
+            Scope.GROUP: groups,
+            Scope.SUBSCRIPTION: self._readers([s.id for s in catalog.subscriptions], survey.row_subscriptions),
+        }
+
+    def _readers(self, ids: list[int], owners: Integers) -> Figures:
+        size = len(ids)
+        has_rows, positioned = np.bincount(owners, minlength=size) > 0, count(self.positioned, owners, size) > 0
+        return Figures(
+            ids,
+            {
+                "tps_out": total(self.progress.rates, owners, size, self.positioned).where(positioned),
+                "lag": total(self.lag, owners, size).where(has_rows),
+                "expired": total(self.expired, owners, size).where(has_rows),
+            },
+        )
+
+    def _holders(self, ids: list[int], owners: Integers, counted: Flags | None = None) -> Figures:
+        size, partitions = len(ids), self.frame.row_partitions
+        rows = self.positioned if counted is None else self.positioned & counted[partitions]
+        return Figures(
+            ids,
+            {
+                "tps_in": total(self.rates_in, owners, size, counted),
+                "tps_out": total(self.progress.rates, owners[partitions], size, rows).unless_more(self.all_groups_seen),
+                "lag": total(self.lag, owners[partitions], size, rows).unless_more(self.all_groups_seen),
+            },
+        )
+
+    def verdicts(self, groups: Figures) -> list[Verdict]:
+        owners, size, moves, state = self.survey.row_groups, len(groups.ids), self.progress, self.frame.lag.state
+        backlogged, watched = self.lag > NEGLIGIBLE_LAG, moves.seconds >= PATIENCE_SECONDS
+        stuck = backlogged & watched & (moves.lag_before > NEGLIGIBLE_LAG) & (moves.moved == 0)
+        unreadable, ahead = state == RowState.UNKNOWN, state == RowState.AHEAD
+        counted = (unreadable, ahead, backlogged, stuck, moves.moved > 0, moves.moved < 0, watched)
+        readings = [group.reading for group in self.catalog.groups]
+        columns = (
+            [reading.kind for reading in readings],
+            [None if reading.members is None else len(reading.members) for reading in readings],
+            *(count(flags, owners, size).tolist() for flags in counted),
+            groups.totals["lag"].plain(),
+            total(self.lag - moves.lag_before, owners, size).plain(),
+            groups.totals["tps_in"].plain(2),
+            groups.totals["tps_out"].plain(2),
+        )
+        return [judge(Evidence(*row)) for row in zip(*columns, strict=True)]

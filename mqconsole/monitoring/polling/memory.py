@@ -1,0 +1,61 @@
+"""What a worker process keeps of a cluster between polls. All of it can be lost: it only saves work."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from mqconsole.brokers.driver import Driver
+from mqconsole.clusters.models import Cluster
+from mqconsole.monitoring.polling.shapes import Memo, membership_of, shape_of
+
+_IDLE_SECONDS = 600
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.shapes, self.memberships = Memo(shape_of), Memo(membership_of)
+        self.driver: Driver | None = None
+        self.read_afresh_at: datetime | None = None
+        self.used_at = time.monotonic()
+        self._node_ids: set[int] = set()
+
+    def driver_for(self, cluster: Cluster, node_ids: set[int]) -> Driver:
+        # A driver remembers dead nodes too, so it starts again when one has been forgotten.
+        if self.driver is None or self.driver.connection != cluster.connection() or self._node_ids - node_ids:
+            self.close()
+            self.driver = cluster.open_driver()
+        self._node_ids = node_ids
+        return self.driver
+
+    def close(self) -> None:
+        driver, self.driver = self.driver, None
+        if driver:
+            driver.close()
+
+
+_resting: dict[int, Memory] = {}
+_lock = threading.Lock()
+
+
+@contextmanager
+def memory_of(cluster_id: int) -> Iterator[Memory]:
+    """It is taken out while in use, so no two threads can share a driver."""
+    with _lock:
+        memory = _resting.pop(cluster_id, None) or Memory()
+    try:
+        yield memory
+    finally:
+        memory.used_at = time.monotonic()
+        with _lock:
+            _resting[cluster_id] = memory
+
+
+def forget_idle(seconds: float = _IDLE_SECONDS) -> None:
+    """Close the connections to clusters that were removed, or that another worker polls now."""
+    with _lock:
+        idle = [pk for pk, memory in _resting.items() if time.monotonic() - memory.used_at >= seconds]
+        memories = [_resting.pop(pk) for pk in idle]
+    for memory in memories:
+        memory.close()

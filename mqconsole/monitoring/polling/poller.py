@@ -1,0 +1,130 @@
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+
+from mqconsole.brokers import readings
+from mqconsole.brokers.errors import DriverError
+from mqconsole.brokers.readings import Snapshot
+from mqconsole.clusters.models import FLEET_SUBJECT, Cluster
+from mqconsole.core.announce import announce
+from mqconsole.core.leases import HeldLease, hold_lease
+from mqconsole.core.secrets import WrongKey
+from mqconsole.monitoring.history.blocks import Scope
+from mqconsole.monitoring.history.writing import blocks_of_poll
+from mqconsole.monitoring.models import HistoryBlock
+from mqconsole.monitoring.polling.figures import Reckoning
+from mqconsole.monitoring.polling.groups import sync_groups, sync_subscriptions
+from mqconsole.monitoring.polling.memory import Memory, memory_of
+from mqconsole.monitoring.polling.nodes import sync_nodes
+from mqconsole.monitoring.polling.settings import refresh_settings
+from mqconsole.monitoring.polling.store import Store
+from mqconsole.monitoring.polling.survey import Catalog, survey
+from mqconsole.monitoring.polling.topics import SPREAD_TIME, lock_cluster, sync_topics
+from mqconsole.monitoring.polling.window import load_window, store_frame
+
+
+def poll(cluster_id: int, *, even_if_recent: bool = False) -> bool:
+    """Poll a cluster, unless another worker is at it or just has been. Return whether it was polled."""
+    with hold_lease(f"poll:{cluster_id}") as lease:
+        clusters = Cluster.objects.filter(pk=cluster_id)
+        if not even_if_recent:
+            # Tasks that piled up, or that a second beat sent, do nothing.
+            clusters = clusters.exclude(
+                poll_started_at__gt=timezone.now() - timedelta(seconds=settings.POLL_SECONDS / 2)
+            )
+        if lease and (cluster := clusters.first()):
+            with memory_of(cluster_id) as memory:
+                _Poll(cluster, memory, lease).run()
+            return True
+    return False
+
+
+class _Poll:
+    def __init__(self, cluster: Cluster, memory: Memory, lease: HeldLease) -> None:
+        self.cluster, self.memory, self.lease = cluster, memory, lease
+        self.row = Cluster.objects.filter(pk=cluster.pk)
+        self.began, self.stopwatch = timezone.now(), time.monotonic()
+
+    def run(self) -> None:
+        snapshot, reached = self._read()
+        if (catalog := self._catalog(snapshot)) is None:
+            return
+        self._store(catalog, reached)
+        if reached and self.memory.driver:
+            refresh_settings(self.cluster, self.memory.driver)
+            self.row.update(poll_seconds=self._seconds())
+
+    def _read(self) -> tuple[Snapshot, bool]:
+        nodes = list(self.cluster.nodes.defer("settings"))
+        known = [node.as_reading() for node in nodes]
+        fresh = self._changed_since(self.memory.read_afresh_at)
+        try:
+            driver = self.memory.driver_for(self.cluster, {node.pk for node in nodes})
+            if not connection.in_atomic_block:
+                connection.close()  # A broker that hangs must not hold one of the pool's connections.
+            snapshot = driver.read_snapshot(known, fresh=fresh)
+        except (DriverError, WrongKey) as error:
+            return _nothing_read(known, str(error)), False
+        if fresh:
+            self.memory.read_afresh_at = self.began
+        return snapshot, True
+
+    def _changed_since(self, moment: datetime | None) -> bool:
+        """Whether a job has changed a topic, so that what the driver remembers may be older than what is stored."""
+        since = (moment or self.began - timedelta(minutes=2)) - SPREAD_TIME
+        return self.cluster.topics.filter(confirmed_at__gte=since).exists()
+
+    @transaction.atomic
+    def _catalog(self, snapshot: Snapshot) -> Catalog | None:
+        self.lease.renew()
+        if not lock_cluster(self.cluster):
+            return None
+        nodes = sync_nodes(self.cluster, snapshot.nodes)
+        topics = sync_topics(self.cluster, snapshot, self.began, self.memory.shapes)
+        groups = sync_groups(self.cluster, snapshot, self.memory.memberships)
+        return Catalog(snapshot, nodes, topics, groups, sync_subscriptions(self.cluster, snapshot, groups, topics))
+
+    def _store(self, catalog: Catalog, reached: bool) -> None:
+        cluster, snapshot = self.cluster, catalog.snapshot
+        window = load_window(cluster, snapshot.ends_read_at)
+        surveyed = survey(catalog, window.brokers)
+        reckoning = Reckoning(surveyed, window)
+        figures = reckoning.figures(cluster.pk)
+        verdicts = reckoning.verdicts(figures[Scope.GROUP])
+        store = Store(cluster, surveyed, figures, reached)
+        packed = surveyed.frame.pack()
+        blocks = [
+            block
+            for scope, own in figures.items()
+            for block in blocks_of_poll(cluster, scope, snapshot.ends_read_at, own.ids, own.totals)
+        ]
+        fields = store.cluster_fields()
+        with transaction.atomic():
+            self.lease.renew()
+            if not lock_cluster(cluster):
+                return
+            store.write(verdicts)
+            store_frame(cluster, surveyed.frame, packed, window)
+            HistoryBlock.objects.bulk_create(blocks)
+            now = timezone.now()
+            if fields["polled_status"] != cluster.polled_status:
+                fields["status_since"] = now
+            if reached:
+                fields |= {"reached_at": now, "identity": cluster.identity or snapshot.identity}
+            self.row.update(**fields, poll_started_at=self.began, polled_at=now, poll_seconds=self._seconds())
+            announce(FLEET_SUBJECT, cluster.subject)
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self.stopwatch, 3)
+
+
+def _nothing_read(known: Sequence[readings.Node], why: str) -> Snapshot:
+    """An unreachable cluster takes the same path as any poll: everything that was known becomes unknown."""
+    now = time.time()
+    nodes = tuple(replace(node, up=None, problem=why) for node in known)
+    return Snapshot("", nodes, {}, {}, {}, now, now, topics_complete=False, groups_complete=False, problems=(why,))

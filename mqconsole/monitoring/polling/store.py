@@ -1,0 +1,161 @@
+"""Writes a poll's figures and states onto the rows that lists sort and filter by."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django.utils import timezone
+
+from mqconsole.brokers.readings import NodeRole, TopicKind
+from mqconsole.clusters.models import Cluster
+from mqconsole.core.bulk import update_by_id, update_changed, update_rows
+from mqconsole.monitoring.history.blocks import Scope
+from mqconsole.monitoring.lag import UNKNOWN, RowState
+from mqconsole.monitoring.models import Group, Subscription, Topic
+from mqconsole.monitoring.polling.figures import Figures
+from mqconsole.monitoring.polling.shapes import storable
+from mqconsole.monitoring.polling.survey import Survey
+from mqconsole.monitoring.polling.topics import SeenTopic
+from mqconsole.monitoring.totals import count
+from mqconsole.monitoring.verdicts import Verdict
+
+_RATE_DIGITS = 2
+_NOT_YET_READ = "Its offsets have not been read yet."
+
+
+def _columns(figures: Figures, *names: str) -> dict[str, list[Any]]:
+    columns = {}
+    for name in names:
+        totals = figures.totals[name]
+        columns[name] = totals.plain(_RATE_DIGITS if name.startswith("tps") else None)
+        if name != "expired":
+            columns[f"{name}_complete"] = totals.complete.tolist()
+    return columns
+
+
+class Store:
+    def __init__(self, cluster: Cluster, survey: Survey, figures: dict[Scope, Figures], reached: bool) -> None:
+        self.cluster, self.survey, self.figures, self.reached = cluster, survey, figures, reached
+        self.catalog, self.snapshot = survey.catalog, survey.catalog.snapshot
+        topics = self.catalog.topics
+        self.unknown = count(survey.frame.ends == UNKNOWN, survey.partition_topics, len(topics)).tolist()
+        self.problems = [self._problem(topic) if n else "" for topic, n in zip(topics, self.unknown, strict=True)]
+
+    def _problem(self, topic: SeenTopic) -> str:
+        if not self.reached:
+            return " ".join(self.snapshot.problems)
+        offsets, unread = self.snapshot.offsets.get(topic.name), self.snapshot.unread_brokers
+        reasons = [
+            *(offsets.problems.values() if offsets else ()),
+            *(unread[broker] for broker, _ in topic.shape.slots if broker and broker in unread),
+        ]
+        return " ".join(list(dict.fromkeys(reasons))[:3]) or _NOT_YET_READ
+
+    def write(self, verdicts: Sequence[Verdict]) -> None:
+        self._topics()
+        self._groups(verdicts)
+        self._subscriptions()
+        self._nodes()
+
+    def _topics(self) -> None:
+        topics, figures = self.catalog.topics, self.figures[Scope.TOPIC]
+        update_changed(
+            self.cluster.topics.filter(gone_at=None),
+            figures.ids,
+            **_columns(figures, "tps_in", "tps_out", "lag", "messages"),
+            polled_status=[_topic_status(*pair).value for pair in zip(topics, self.unknown, strict=True)],
+            offline_partitions=[topic.shape.offline if topic.current else None for topic in topics],
+            under_replicated_partitions=[topic.shape.under_replicated if topic.current else None for topic in topics],
+            unknown_partitions=self.unknown,
+            problem=self.problems,
+        )
+
+    def _groups(self, verdicts: Sequence[Verdict]) -> None:
+        figures, rows = self.figures[Scope.GROUP], self.cluster.groups.filter(gone_at=None)
+        readings = [group.reading for group in self.catalog.groups]
+        statuses = [verdict.status for verdict in verdicts]
+        before = dict(rows.exclude(status_since=None).order_by().values_list("id", "polled_status"))
+        turned = [pk for pk, status in zip(figures.ids, statuses, strict=True) if before.get(pk) != status]
+        update_by_id(Group, turned, status_since=timezone.now())
+        problems = [reading.problem for reading in readings]
+        for row in np.flatnonzero(self.survey.frame.lag.state == RowState.UNKNOWN).tolist():
+            subscription = self.catalog.subscriptions[self.survey.row_subscriptions[row]]
+            problems[subscription.group] = problems[subscription.group] or self.problems[subscription.topic]
+        update_changed(
+            rows,
+            figures.ids,
+            **_columns(figures, "tps_in", "tps_out", "lag", "expired"),
+            kind=[reading.kind.value for reading in readings],
+            state=[reading.state[:50] for reading in readings],
+            members=[None if reading.members is None else len(reading.members) for reading in readings],
+            polled_status=statuses,
+            reason=[verdict.reason.value for verdict in verdicts],
+            reason_partitions=[verdict.partitions for verdict in verdicts],
+            problem=[storable(problem) for problem in problems],
+        )
+
+    def _subscriptions(self) -> None:
+        figures = self.figures[Scope.SUBSCRIPTION]
+        rows = Subscription.objects.filter(group__cluster=self.cluster, active=True)
+        update_changed(rows, figures.ids, **_columns(figures, "tps_out", "lag", "expired"))
+        # A filter is only told while members are there, and it still describes the backlog after they have left.
+        filters = dict(rows.exclude(filter="").values_list("id", "filter"))
+        told = ((storable(s.filter), s.id) for s in self.catalog.subscriptions if s.filter is not None)
+        update_rows(Subscription, ["filter"], [(text, pk) for text, pk in told if text != filters.get(pk, "")])
+
+    def _nodes(self) -> None:
+        nodes, figures = self.catalog.nodes, self.figures[Scope.NODE]
+        replicas = Counter[str]()
+        for topic in self.catalog.topics:
+            replicas.update(topic.shape.replicas_by_node)
+        leaders = np.bincount(self.survey.partition_leaders, minlength=len(nodes))[: len(nodes)].tolist()
+        holds_data = [self.reached and node.role != NodeRole.CONTROLLER for node in nodes]
+        update_changed(
+            self.cluster.nodes.all(),
+            figures.ids,
+            **_columns(figures, "tps_in", "tps_out"),
+            leaders=[led if holds else None for led, holds in zip(leaders, holds_data, strict=True)],
+            replicas=[replicas[node.key] if holds else None for node, holds in zip(nodes, holds_data, strict=True)],
+        )
+
+    def cluster_fields(self) -> dict[str, Any]:
+        topics, snapshot = self.catalog.topics, self.snapshot
+        ordinary = [topic for topic in topics if topic.kind not in (TopicKind.SYSTEM, TopicKind.RETRY)]
+        counts = {
+            "offline_partitions": sum(topic.shape.offline for topic in topics if topic.current),
+            "under_replicated_partitions": sum(topic.shape.under_replicated for topic in topics if topic.current),
+            # A topic that a job has only just made or grown is no sign of trouble.
+            "unknown_partitions": sum(
+                unknown for unknown, why in zip(self.unknown, self.problems, strict=True) if why != _NOT_YET_READ
+            ),
+        }
+        sound = snapshot.topics_complete and snapshot.groups_complete and not snapshot.problems
+        if not self.reached:
+            status = Cluster.Status.UNREACHABLE
+        elif sound and not any(counts.values()) and all(node.polled_up is not False for node in self.catalog.nodes):
+            status = Cluster.Status.OK
+        else:
+            status = Cluster.Status.DEGRADED
+        figures = _columns(self.figures[Scope.CLUSTER], "tps_in", "tps_out", "lag")
+        fields = {name: column[0] for name, column in figures.items()}
+        fields |= {"polled_status": status, "problems": list(snapshot.problems)}
+        if not self.reached:
+            return fields | dict.fromkeys(counts)
+        return (
+            fields
+            | counts
+            | {
+                "topic_count": len(ordinary),
+                "partition_count": sum(len(topic.shape.slots) for topic in ordinary),
+                "group_count": sum(not group.reading.system for group in self.catalog.groups),
+            }
+        )
+
+
+def _topic_status(topic: SeenTopic, unknown: int) -> Topic.Status:
+    if topic.current and topic.shape.offline:
+        return Topic.Status.OFFLINE
+    if unknown or not topic.current:
+        return Topic.Status.UNKNOWN
+    return Topic.Status.UNDER_REPLICATED if topic.shape.under_replicated else Topic.Status.OK

@@ -1,0 +1,43 @@
+"""The stored frames that a poll compares itself with."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from mqconsole.clusters.models import Cluster
+from mqconsole.monitoring.frames import Frame, looking_back
+from mqconsole.monitoring.trends import INPUT_SECONDS, OUTPUT_SECONDS
+
+
+@dataclass(frozen=True)
+class Window:
+    """Oldest first. The newer ones serve for what the older ones did not know yet."""
+
+    for_input: list[Frame]
+    for_output: list[Frame]
+    brokers: list[str | None]
+    # Frames before this one are of no more use.
+    oldest_id: int | None
+
+
+def load_window(cluster: Cluster, now: float) -> Window:
+    # After a pause in polling, an average over the pause is not a current rate.
+    oldest = now - OUTPUT_SECONDS - 3 * max(settings.POLL_SECONDS, INPUT_SECONDS)
+    stored = list(cluster.frames.filter(at__gte=oldest).order_by("id").values_list("id", "at"))
+    if not stored:
+        return Window([], [], [], None)
+    spans = (OUTPUT_SECONDS, OUTPUT_SECONDS * 2 / 3, OUTPUT_SECONDS / 3, INPUT_SECONDS, INPUT_SECONDS / 2, 0)
+    ids = [stored[position][0] for position in looking_back([at for _, at in stored], now, spans)]
+    frames = {pk: Frame.unpack(data) for pk, data in cluster.frames.filter(pk__in=ids).values_list("id", "data")}
+    for_input, for_output = ([frames[pk] for pk in dict.fromkeys(chosen)] for chosen in (ids[3:], ids))
+    return Window(for_input, for_output, for_output[-1].brokers, ids[0])
+
+
+def store_frame(cluster: Cluster, frame: Frame, packed: bytes, window: Window) -> None:
+    stored = cluster.frames.create(at=frame.ends_at, data=packed)
+    cluster.frames.filter(pk__lt=window.oldest_id or stored.pk).delete()
+
+
+def latest_frame(cluster: Cluster) -> Frame | None:
+    data = cluster.frames.order_by("-id").values_list("data", flat=True).first()
+    return None if data is None else Frame.unpack(data)

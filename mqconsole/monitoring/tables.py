@@ -1,0 +1,105 @@
+from typing import Any
+
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from mqconsole.clusters.models import Node
+from mqconsole.core import display
+from mqconsole.core.tables import Column, FigureColumn, NameColumn, StatusColumn, Table
+from mqconsole.monitoring.models import Group
+from mqconsole.monitoring.partitions import PositionState
+
+
+def rate_in(**options: Any) -> FigureColumn:
+    return FigureColumn(_("In/s"), complete="tps_in_complete", **options)
+
+
+def rate_out(**options: Any) -> FigureColumn:
+    return FigureColumn(_("Out/s"), complete="tps_out_complete", **options)
+
+
+def lag() -> FigureColumn:
+    return FigureColumn(_("Lag"), complete="lag_complete")
+
+
+def cluster() -> Column:
+    return Column(_("Cluster"), linkify=True, order_by="cluster__name", wide=True, css="text-nowrap")
+
+
+class DataFigureColumn(FigureColumn):
+    """A controller holds no data, so there is nothing to know."""
+
+    def render(self, value: float | None, record: Any) -> str:
+        return "–" if record.role == Node.Role.CONTROLLER else super().render(value, record)
+
+
+class NodeTable(Table):
+    broker = NameColumn(_("Node"), linkify=True, order_by="id")
+    status = StatusColumn(_("Status"), labels=Node.Status, field="status", order_by=("current_up", "id"))
+    cluster = cluster()
+    address = Column(_("Address"), wide=True, css="font-monospace")
+    role = Column(_("Role"), wide=True)
+    rack = Column(_("Rack"), wide=True)
+    leaders = DataFigureColumn(_("Leads"), wide=True)
+    replicas = DataFigureColumn(_("Replicas"), wide=True)
+    tps_in = DataFigureColumn(_("In/s"), complete="tps_in_complete")
+    tps_out = DataFigureColumn(_("Out/s"), complete="tps_out_complete", wide=True)
+
+    class Meta:
+        order_by = "status"
+
+    def render_broker(self, record: Node) -> str:
+        return record.short_name
+
+
+class GroupTable(Table):
+    name = NameColumn(_("Group"), linkify=True)
+    status = StatusColumn(_("Status"), labels=Group.Status, field="status", order_by=("severity", "-lag"))
+    cluster = cluster()
+    members = FigureColumn(_("Members"), wide=True)
+    tps_in = rate_in(wide=True)
+    tps_out = rate_out(wide=True)
+    lag = lag()
+
+    class Meta:
+        order_by = "status"
+
+
+class SubscriptionTable(Table):
+    group = NameColumn(_("Group"), linkify=True, order_by="group__name")
+    topic = NameColumn(_("Topic"), linkify=True, order_by="topic__name")
+    status = StatusColumn(_("Status"), labels=Group.Status, field="group__status", orderable=False)
+    filter = Column(_("Filter"), wide=True, css="font-monospace")
+    expired = FigureColumn(_("Expired"), wide=True)
+    tps_out = rate_out(wide=True)
+    lag = lag()
+
+    class Meta:
+        order_by = "-lag"
+
+
+class PositionTable(Table):
+    topic = NameColumn(_("Topic"), linkify=lambda record: reverse("topic", args=[record.topic_id]))
+    broker = Column(_("Broker group"), css="text-nowrap")
+    partition = Column(_("Partition"))
+    state = StatusColumn(_("State"), labels=PositionState, field="state")
+    member = Column(_("Read by"), wide=True, css="name")
+    start = FigureColumn(_("Start"), wide=True)
+    committed = FigureColumn(_("Committed"), wide=True)
+    end = FigureColumn(_("End"), wide=True)
+    lag = FigureColumn(_("Lag"))
+
+    class Meta:
+        order_by = "-lag"
+
+    def render_committed(self, value: int | None, record: Any) -> Any:
+        return _("none") if record.state == PositionState.NO_COMMIT else display.figure(value)
+
+
+class MemberTable(Table):
+    client_id = NameColumn(_("Client"))
+    host = Column(_("Host"), css="font-monospace")
+    assignment = FigureColumn(_("Partitions"), orderable=False)
+
+    def render_assignment(self, value: dict[str, list[Any]] | None) -> str:
+        return display.figure(None if value is None else sum(map(len, value.values())))

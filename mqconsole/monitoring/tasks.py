@@ -1,0 +1,42 @@
+import time
+from typing import Any
+
+from celery import shared_task
+from django.conf import settings
+
+from mqconsole.clusters.models import Cluster
+from mqconsole.core.announce import dispatch
+from mqconsole.core.leases import hold_lease
+from mqconsole.monitoring.history import writing
+from mqconsole.monitoring.polling.memory import forget_idle
+from mqconsole.monitoring.polling.poller import poll
+
+# A rate takes two readings, so the second comes soon after the first.
+SECOND_POLL_SECONDS = 2
+
+
+@shared_task(name="clock.schedule_polls")  # type: ignore[untyped-decorator]
+def schedule_polls() -> None:
+    for cluster_id in Cluster.objects.values_list("pk", flat=True):
+        dispatch(poll_cluster, cluster_id)
+
+
+@shared_task(name="polls.poll_cluster")  # type: ignore[untyped-decorator]
+def poll_cluster(cluster_id: int, even_if_recent: bool = False) -> None:
+    polled = poll(cluster_id, even_if_recent=even_if_recent)
+    first = polled and Cluster.objects.filter(pk=cluster_id, frames__isnull=False).count() == 1
+    if first and settings.POLL_SECONDS > 2 * SECOND_POLL_SECONDS:
+        dispatch(poll_cluster, cluster_id, True, countdown=SECOND_POLL_SECONDS)
+    forget_idle()
+
+
+@shared_task(name="upkeep.tend_history")  # type: ignore[untyped-decorator]
+def tend_history() -> None:
+    with hold_lease("history") as lease:
+        if lease:
+            writing.expire(time.time())
+            writing.compact(time.time())
+
+
+def poll_soon(cluster: Cluster, **_: Any) -> None:
+    dispatch(poll_cluster, cluster.pk, True)

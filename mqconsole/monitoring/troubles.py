@@ -1,0 +1,114 @@
+"""What is wrong right now, worst first, each with what to do about it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from mqconsole.clusters.models import Cluster, Node
+from mqconsole.core.display import number
+from mqconsole.monitoring import queries
+from mqconsole.monitoring.models import Group, Topic
+
+MOST_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Trouble:
+    status: Any
+    title: str
+    url: str
+    cluster: Cluster
+    detail: str
+    advice: str
+    since: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Troubles:
+    shown: list[Trouble]
+    more_nodes: int
+    more_groups: int
+
+
+def find_troubles(clusters: Sequence[Cluster]) -> Troubles:
+    seen = [cluster for cluster in clusters if cluster.status in (Cluster.Status.OK, Cluster.Status.DEGRADED)]
+    down = Node.objects.filter(cluster__in=seen, polled_up=False).select_related("cluster").defer("settings")
+    lagging = queries.groups().filter(cluster__in=seen, gone_at=None, system=False, polled_status__in=Group.TROUBLED)
+    worst = lagging.order_by("severity", F("lag").desc(nulls_last=True))[:MOST_SHOWN]
+    shown = [
+        *(_unseen(cluster) for cluster in clusters if cluster not in seen),
+        *(trouble for cluster in seen for trouble in _lost_partitions(cluster)),
+        *map(_down, down[:MOST_SHOWN]),
+        *(trouble for cluster in seen for trouble in _weakened(cluster)),
+        *map(_lagging, worst),
+    ]
+    return Troubles(shown, max(down.count() - MOST_SHOWN, 0), max(lagging.count() - MOST_SHOWN, 0))
+
+
+def _unseen(cluster: Cluster) -> Trouble:
+    since = cluster.status_since
+    if not cluster.stale:
+        detail, advice = " ".join(cluster.problems), _("Every figure of it is unknown. Test its connection.")
+    elif cluster.polled_at:
+        detail, since = _("Polling has stopped, so its figures are old."), cluster.polled_at
+        advice = _("Check that the console's worker and beat are running.")
+    else:
+        detail, since = _("It has not been polled yet."), cluster.created_at
+        advice = _("If this lasts, check that the console's worker and beat are running.")
+    return Trouble(cluster.status, cluster.name, cluster.get_absolute_url(), cluster, detail, advice, since)
+
+
+def _partitions(cluster: Cluster, status: Topic.Status, count: int, detail: str, advice: str) -> Trouble:
+    title = ngettext("%s partition", "%s partitions", count) % number(count)
+    url = reverse("topics", query={"cluster": cluster.name, "show": "all", "ordering": "status"})
+    return Trouble(status, title, url, cluster, detail, advice, cluster.status_since)
+
+
+def _lost_partitions(cluster: Cluster) -> Iterator[Trouble]:
+    if offline := cluster.offline_partitions:
+        detail, advice = _("No leader: they can be neither written nor read."), _("Start a node that holds them.")
+        yield _partitions(cluster, Topic.Status.OFFLINE, offline, detail, advice)
+
+
+def _weakened(cluster: Cluster) -> Iterator[Trouble]:
+    if (unknown := (cluster.unknown_partitions or 0) - (cluster.offline_partitions or 0)) > 0:
+        detail, advice = _("Their offsets can't be read, so rates and lag leave them out."), _("Check their leaders.")
+        yield _partitions(cluster, Topic.Status.UNKNOWN, unknown, detail, advice)
+    if weak := cluster.under_replicated_partitions:
+        detail = _("They have fewer copies in sync than they should.")
+        advice = _("Restart no other node until they have caught up.")
+        yield _partitions(cluster, Topic.Status.UNDER_REPLICATED, weak, detail, advice)
+    for problem in cluster.problems:
+        url, advice = cluster.get_absolute_url(), _("Test its connection.")
+        yield Trouble(Cluster.Status.DEGRADED, cluster.name, url, cluster, problem, advice, cluster.status_since)
+
+
+def _down(node: Node) -> Trouble:
+    advice = _("Check its process and its host.")
+    return Trouble(
+        node.status, str(node), node.get_absolute_url(), node.cluster, node.problem, advice, node.status_since
+    )
+
+
+def _lagging(group: Group) -> Trouble:
+    advice = {
+        Group.Status.STALLED: _("Look for errors or a hung thread in its consumers."),
+        Group.Status.STOPPED: _("Start its consumers before retention deletes what is unread."),
+        Group.Status.BEHIND: _("Add consumers, or find what slows them."),
+        Group.Status.REWOUND: _("Check that the reset was meant: messages are being read again."),
+    }.get(group.status, "")
+    sentences = [group.evidence]
+    if group.lag is not None:
+        sentences.append((_("Lag %s.") if group.lag_complete else _("Lag at least %s.")) % number(group.lag))
+    if group.expired:
+        sentences.append(_("%s messages expired unread.") % number(group.expired))
+    detail = " ".join(sentences)
+    return Trouble(
+        group.status, group.name, group.get_absolute_url(), group.cluster, detail, advice, group.status_since
+    )

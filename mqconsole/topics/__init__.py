@@ -1,0 +1,1 @@
+"""Who owns a topic, where it is placed, and the requests that create, change and delete it."""

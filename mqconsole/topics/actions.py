@@ -1,0 +1,29 @@
+"""Every write to a topic's registration."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from mqconsole.accounts.audit import Actor, record
+from mqconsole.core.access import Role, require_role
+from mqconsole.core.announce import announce
+from mqconsole.monitoring.models import Topic
+from mqconsole.topics.models import Registration
+
+
+@transaction.atomic
+def register_topic(topic: Topic, fields: Mapping[str, Any], *, actor: Actor) -> None:
+    require_role(actor, Role.OPERATOR)
+    registration, _ = Registration.objects.update_or_create(topic=topic, defaults=fields)
+    owner = registration.application
+    record(actor, "topic.register", topic, cluster=topic.cluster.name, application=owner.name if owner else None)
+    announce(topic.cluster.subject)
+
+
+@transaction.atomic
+def unregister_topic(topic: Topic, *, actor: Actor) -> None:
+    """Whoever takes the name next does not inherit the owner."""
+    require_role(actor, Role.OPERATOR)
+    if Registration.objects.filter(topic=topic).delete()[0]:
+        record(actor, "topic.unregister", topic, cluster=topic.cluster.name)

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+
+
+class TopicsConfig(AppConfig):
+    name = "mqconsole.topics"
+
+    def ready(self) -> None:
+        from mqconsole.topics.kinds.create import CreateTopic
+        from mqconsole.topics.kinds.delete import DeleteTopic
+        from mqconsole.topics.kinds.update import UpdateTopic
+        from mqconsole.workflow.kinds import register
+
+        for kind in (CreateTopic(), UpdateTopic(), DeleteTopic()):
+            register(kind)

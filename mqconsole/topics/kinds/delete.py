@@ -1,0 +1,77 @@
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from mqconsole.accounts.audit import WORKER
+from mqconsole.accounts.models import Application, User
+from mqconsole.brokers.driver import Driver
+from mqconsole.clusters.models import Cluster
+from mqconsole.monitoring.models import Subscription
+from mqconsole.monitoring.polling.topics import confirm_topic_gone
+from mqconsole.topics.actions import unregister_topic
+from mqconsole.topics.kinds import base
+from mqconsole.topics.kinds.base import Job
+from mqconsole.topics.planning.deletion import Activity, objections, plan_deletion
+from mqconsole.topics.specs import TopicDeleteSpec
+from mqconsole.workflow.kinds import Proposal, StepFailed, Wait
+
+
+class DeleteTopic(base.TopicRequest):
+    name = "topic.delete"
+    label = gettext_lazy("Delete a topic")
+    spec_serializer = TopicDeleteSpec
+
+    def propose(self, spec: dict[str, Any], *, application: Application | None, actor: User) -> Proposal:
+        cluster, name = base.writable_cluster(spec["cluster"]), spec["name"]
+        application = base.owner_for(cluster, name, application, actor)
+        with base.asking(cluster) as driver:
+            base.existing_topic(cluster, driver, name)
+            activity, offsets = _activity(cluster, driver, name), driver.read_topic_offsets(name)
+        readers = Subscription.objects.filter(topic__cluster=cluster, topic__name=name, active=True, lag__gt=0)
+        unread = {group: lag or 0 for group, lag in readers.values_list("group__name", "lag")}
+        plan = plan_deletion(name, cluster.name, activity, offsets, unread, override=spec.get("override", False))
+        return base.proposal(plan, cluster, name, application)
+
+    def steps(self) -> dict[str, Callable[[Job], str | Wait]]:
+        return {"check": _check, "delete": _delete, "read_back": _read_back}
+
+
+def _activity(cluster: Cluster, driver: Driver, name: str) -> Activity:
+    stored = None if cluster.stale else base.stored_topic(cluster, name)
+    return Activity(driver.read_topic_usage(name), stored.tps_in if stored else None, time.time())
+
+
+def _check(job: Job) -> str | Wait:
+    """An override covers the users that the approver saw, and no others."""
+    if job.driver.read_topic(job.name) is None:
+        return _("It is already gone.")
+    base.require_same_owner(job)
+    activity = _activity(job.cluster, job.driver, job.name)
+    covered = set(job.details["overridden"])
+    if activity.usage.readers.keys() - job.details["readers"]:
+        covered.discard("live_readers")
+    new = {code: text for code, text in objections(activity).items() if code not in covered}
+    if new.keys() == {"usage_unknown"}:
+        return Wait(new["usage_unknown"])
+    if new:
+        raise StepFailed(" ".join([*new.values(), _("That is new since this was planned, so nothing was deleted.")]))
+    return _("Nobody uses it but those that the plan names.") if covered else _("Nobody uses it.")
+
+
+def _delete(job: Job) -> str:
+    job.driver.delete_topic(job.name)
+    return _("The brokers accepted it.")
+
+
+def _read_back(job: Job) -> str | Wait:
+    if job.driver.read_topic(job.name) is not None:
+        return Wait(_("The brokers still list it. If this lasts, a client may have created it again."))
+    with transaction.atomic():
+        confirm_topic_gone(job.cluster, job.name)
+        for topic in job.cluster.topics.filter(name=job.name):
+            unregister_topic(topic, actor=WORKER)
+    return _("It is gone.")

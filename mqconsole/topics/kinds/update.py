@@ -1,0 +1,135 @@
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from mqconsole.accounts.audit import WORKER
+from mqconsole.accounts.models import Application, User
+from mqconsole.brokers.driver import Driver
+from mqconsole.brokers.readings import Offsets, Slot
+from mqconsole.clusters.models import Cluster
+from mqconsole.monitoring.partitions import positions_of
+from mqconsole.topics.actions import register_topic
+from mqconsole.topics.kinds import base
+from mqconsole.topics.kinds.base import Job
+from mqconsole.topics.kinds.reading_back import confirmed, read_back
+from mqconsole.topics.models import Registration, registration_of
+from mqconsole.topics.planning.change import Current, plan_change, real_changes
+from mqconsole.topics.planning.retention import RETENTION_SETTINGS, Holdings, cut_findings, find_cut
+from mqconsole.topics.planning.site import layout_of, load_layout
+from mqconsole.topics.sites import choose_region, defaults_of, site_of
+from mqconsole.topics.specs import TopicUpdateSpec
+from mqconsole.workflow.kinds import Proposal, StepFailed, Wait
+from mqconsole.workflow.plans import Finding, warning
+
+
+class UpdateTopic(base.TopicRequest):
+    name = "topic.update"
+    label = gettext_lazy("Change a topic")
+    spec_serializer = TopicUpdateSpec
+
+    def propose(self, spec: dict[str, Any], *, application: Application | None, actor: User) -> Proposal:
+        cluster, name = base.writable_cluster(spec["cluster"]), spec["name"]
+        application = base.owner_for(cluster, name, application, actor)
+        registration = Registration.objects.filter(topic__cluster=cluster, topic__name=name).first() or Registration()
+        region = choose_region(cluster, spec.get("region", registration.region.name if registration.region else None))
+        with base.asking(cluster) as driver:
+            topic = base.existing_topic(cluster, driver, name)
+            layout = layout_of(topic.partitions, driver.capabilities.replicas_per_topic)
+            current = Current(name, layout, base.settings_of(driver, name), registration.ordered)
+            if spec.get("config"):
+                driver.validate_topic_settings(name, spec["config"])
+            changes = real_changes(current.settings, spec.get("config", {}))
+            live = base.live_writers(cluster, driver) if "partitions" in spec else set()
+            plan = plan_change(
+                current,
+                site_of(region, live, spec.get("brokers")),
+                partitions=spec.get("partitions"),
+                changes=changes,
+                override=spec.get("override", False),
+                data_loss=_data_loss(cluster, driver, current, changes),
+            )
+        return base.proposal(plan, cluster, name, application)
+
+    def steps(self) -> dict[str, Callable[[Job], str | Wait]]:
+        return {"check": _check, "grow": _grow, "configure": _configure, "read_back": _read_back}
+
+
+def _data_loss(cluster: Cluster, driver: Driver, current: Current, changes: Mapping[str, str | None]) -> list[Finding]:
+    if not driver.capabilities.retention_per_topic:
+        return []
+    defaults = defaults_of(cluster)
+    touched = {
+        name: defaults.get(name) if changes[name] is None else changes[name]
+        for name in RETENTION_SETTINGS
+        if name in changes
+    }
+    if None in touched.values():
+        return [
+            warning("retention_cut", _("The brokers' default is not known yet. If it keeps less, this deletes data."))
+        ]
+    before = {name: setting.value for name, setting in current.settings.items()}
+    if (cut := find_cut(before, before | touched)) is None:
+        return []
+    name = current.name
+    holdings = Holdings(
+        driver.read_topic_offsets(name),
+        {} if cut.milliseconds is None else driver.read_offsets_at(name, max(time.time() - cut.milliseconds / 1000, 0)),
+        {} if cut.size is None else driver.read_partition_bytes(name),
+        _commits(cluster, name),
+    )
+    return cut_findings(cut, holdings)
+
+
+def _commits(cluster: Cluster, topic: str) -> Mapping[str, Offsets]:
+    commits: dict[str, dict[Slot, int]] = defaultdict(dict)
+    for group in cluster.groups.filter(subscriptions__topic__name=topic, subscriptions__active=True):
+        for row in positions_of(group):
+            if row.topic == topic and row.committed is not None:
+                commits[group.name][row.broker, row.partition] = row.committed
+    return commits
+
+
+def _check(job: Job) -> str:
+    """The approver saw a change from one state to another. From any other state, it is another change."""
+    details, again = job.details, _("Nothing was changed; file the request again.")
+    topic = job.driver.read_topic(job.name)
+    if topic is None:
+        raise StepFailed(_("The topic no longer exists."))
+    base.require_same_owner(job)
+    if "layout" in details:
+        found = layout_of(topic.partitions, job.driver.capabilities.replicas_per_topic)
+        kept = load_layout(details["layout"]).replicas[: len(found.replicas)]
+        if len(topic.partitions) != details["partitions_before"] or kept != found.replicas:
+            raise StepFailed(f"{_('Its partitions have changed since this was planned.')} {again}")
+    settings = base.settings_of(job.driver, job.name)
+    for name, before in details["config_before"].items():
+        if (value := settings[name].value if name in settings else None) != before:
+            text = _("%(name)s is now %(value)s, not %(before)s.") % {"name": name, "value": value, "before": before}
+            raise StepFailed(f"{text} {again}")
+    return _("It is unchanged.")
+
+
+def _grow(job: Job) -> str:
+    job.driver.grow_topic(job.name, load_layout(job.details["layout"]))
+    return _("The brokers accepted it.")
+
+
+def _configure(job: Job) -> str:
+    job.driver.change_topic_settings(job.name, job.details["config"])
+    return _("The brokers accepted it.")
+
+
+def _read_back(job: Job) -> str | Wait:
+    details = job.details
+    topic = read_back(job, load_layout(details["layout"]) if "layout" in details else None, details["config"])
+    if isinstance(topic, Wait):
+        return topic
+    registration = registration_of(topic) or Registration()
+    config = {name: value for name, value in (registration.config | details["config"]).items() if value is not None}
+    grown = {"partitions": details["partitions"]} if "layout" in details else {}
+    register_topic(topic, {"config": config, **grown}, actor=WORKER)
+    return confirmed(topic)

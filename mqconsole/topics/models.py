@@ -1,0 +1,25 @@
+from django.db import models
+
+from mqconsole.accounts.models import Application
+from mqconsole.clusters.models import Region
+from mqconsole.monitoring.models import Topic
+
+
+class Registration(models.Model):
+    """What the console was told of a topic, beside what it sees: whose it is, and what was approved."""
+
+    topic = models.OneToOneField(Topic, models.CASCADE, related_name="registration")
+    application = models.ForeignKey(Application, models.PROTECT, null=True, related_name="registrations")
+    region = models.ForeignKey(Region, models.RESTRICT, null=True, related_name="registrations")
+    # Its producers rely on each key staying in one partition.
+    ordered = models.BooleanField(default=False)
+    partitions = models.IntegerField(null=True)
+    replicas = models.IntegerField(null=True)
+    config = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return self.topic.name
+
+
+def registration_of(topic: Topic) -> Registration | None:
+    return getattr(topic, "registration", None)

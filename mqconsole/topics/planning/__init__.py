@@ -1,0 +1,1 @@
+"""Planners: facts in, a plan out. They touch neither the database nor a broker."""

@@ -1,0 +1,83 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from mqconsole.brokers.changes import Layout
+from mqconsole.brokers.readings import Settings
+from mqconsole.topics.planning.settings import describe_value, durability_findings, same_value
+from mqconsole.topics.planning.site import Site, lay_out, shares, size_of, stored_layout
+from mqconsole.workflow.plans import Fact, Finding, Plan, PlannedStep, blocker, warning
+
+
+@dataclass(frozen=True)
+class Current:
+    name: str
+    layout: Layout
+    settings: Settings
+    ordered: bool = False
+
+    @property
+    def copies(self) -> int:
+        return max(map(len, self.layout.replicas), default=0)
+
+
+def real_changes(current: Settings, config: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Those that do not hold yet. None stands for the default, and a value must be the topic's own."""
+
+    def holds(name: str, value: str | None) -> bool:
+        setting = current.get(name)
+        if value is None:
+            return setting is None or setting.explicit is False
+        return setting is not None and setting.explicit is not False and same_value(value, setting.value)
+
+    return {name: value for name, value in config.items() if not holds(name, value)}
+
+
+def plan_change(
+    current: Current,
+    site: Site,
+    *,
+    partitions: int | None,
+    changes: Mapping[str, str | None],
+    override: bool,
+    data_loss: Sequence[Finding] = (),
+) -> Plan:
+    summary = _("Change topic %(name)s on %(cluster)s") % {"name": current.name, "cluster": site.cluster}
+    size = size_of(current.layout)
+    facts, findings = [], list(data_loss)
+    steps = [PlannedStep("check", _("Check that the topic is still as it was when this was planned"))]
+    before = {name: setting.value if (setting := current.settings.get(name)) else None for name in changes}
+    details: dict[str, Any] = {"name": current.name, "partitions_before": size, "partitions": size}
+    details |= {"config": dict(changes), "config_before": before}
+
+    if partitions is not None and partitions < size:
+        text = _("It has %s partitions, and a topic can't have fewer than it has: their messages would be lost.")
+        findings.append(blocker("shrink", text % size))
+    elif partitions is not None and partitions > size:
+        placed = lay_out(site, current.name, partitions, current.copies, current.layout)
+        findings += [*placed.findings, _remapping(current.ordered, override)]
+        if placed.layout:
+            grown = size_of(placed.layout)
+            facts.append(Fact(_("Partitions"), str(grown), before=str(size)))
+            steps.append(PlannedStep("grow", _("Grow it to %s partitions") % grown, writes=True))
+            details |= {"partitions": grown, "region": site.region}
+            details |= {"layout": stored_layout(placed.layout), "shares": shares(placed.layout)}
+    elif not changes:
+        findings.append(blocker("no_change", _("Nothing would change: the topic is already as asked.")))
+
+    if changes:
+        facts += [Fact(k, describe_value(k, v), before=describe_value(k, before[k])) for k, v in changes.items()]
+        steps.append(PlannedStep("configure", _("Change its settings"), writes=True))
+    if needed := changes.get("min.insync.replicas"):
+        findings += durability_findings(current.copies, {"min.insync.replicas": needed}, asked=changes)
+    steps.append(PlannedStep("read_back", _("Read it back from the brokers")))
+    return Plan(summary, tuple(facts), tuple(steps), tuple(findings), details)
+
+
+def _remapping(ordered: bool, override: bool) -> Finding:
+    text = _("More partitions send keys to other partitions, so a key's old and new messages can be read out of order.")
+    if ordered and not override:
+        return blocker("ordered", f"{text} {_('This topic is marked as ordered: set override to do it all the same.')}")
+    return warning("remaps_keys", text)

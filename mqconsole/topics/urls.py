@@ -1,0 +1,14 @@
+from django.urls import path
+
+from mqconsole.topics import api, views
+
+urlpatterns = [
+    path("topics/", views.TopicList.as_view(), name="topics"),
+    path("topics/apply/", views.Apply.as_view(), name="topic-apply"),
+    path("topics/<int:pk>/", views.TopicPage.as_view(), name="topic"),
+    path("topics/<int:pk>/change/", views.Change.as_view(), name="topic-change"),
+    path("topics/<int:pk>/delete/", views.Delete.as_view(), name="topic-delete"),
+    path("applications/<int:pk>/", views.ApplicationPage.as_view(), name="application"),
+]
+
+api_routes = {"topics": api.TopicViewSet}

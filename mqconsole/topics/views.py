@@ -1,0 +1,169 @@
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from mqconsole.accounts.authentication import signed_in
+from mqconsole.accounts.models import Application
+from mqconsole.clusters.models import FLEET_SUBJECT
+from mqconsole.clusters.serializers import setting_rows
+from mqconsole.core.access import Role
+from mqconsole.core.pages import Link, LivePage
+from mqconsole.monitoring.models import Topic
+from mqconsole.monitoring.partitions import partitions_of
+from mqconsole.monitoring.queries import subscriptions
+from mqconsole.monitoring.tables import SubscriptionTable
+from mqconsole.monitoring.views import ReadingPage, ReadingsList
+from mqconsole.topics import forms, queries, tables
+from mqconsole.topics.drift import drift_of
+from mqconsole.topics.kinds.base import lock_key, owner_for
+from mqconsole.topics.models import registration_of
+from mqconsole.topics.planning.settings import describe_value
+from mqconsole.workflow.models import REQUESTS_SUBJECT
+from mqconsole.workflow.queries import requests
+from mqconsole.workflow.tables import RequestTable
+from mqconsole.workflow.views import RequestFormPage
+
+LATEST_REQUESTS = 5
+
+
+class TopicList(ReadingsList):
+    title = _("Topics")
+    section = "topics"
+    table_class = tables.TopicTable
+    filterset_class = queries.TopicFilters
+    none_yet = _("Topics appear here once a cluster is registered. Then apply for your first.")
+
+    def get_queryset(self) -> QuerySet[Topic]:
+        return queries.topics()
+
+    def get_buttons(self) -> Iterable[Link]:
+        return [Link(_("Apply for a topic"), reverse("topic-apply"), Role.DEVELOPER, "primary")]
+
+
+class TopicPage(ReadingPage):
+    title = _("Topics")
+    section = "topics"
+    live_template = "topics/topic.html"
+
+    def get_queryset(self) -> QuerySet[Topic]:
+        return queries.topics().defer(None)
+
+    def get_buttons(self) -> Iterable[Link]:
+        topic, registration = self.subject, registration_of(self.subject)
+        owner = registration.application if registration else None
+        changeable = topic.kind == Topic.Kind.USER and not topic.gone_at and not self.cluster.read_only
+        if changeable and signed_in(self.request).acts_for(owner.team_id if owner else None):
+            yield Link(_("Request a change"), reverse("topic-change", args=[topic.pk]))
+            yield Link(_("Request deletion"), reverse("topic-delete", args=[topic.pk]), style="outline-danger")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        topic, request = self.subject, self.request
+        partitions, readers = partitions_of(topic), list(subscriptions(topic=topic))
+        settings = setting_rows(topic.settings or {})
+        for row in settings:
+            row["value"] = row["value"] and describe_value(row["name"], row["value"])
+        values = {row["name"]: row["value"] for row in settings}
+        return super().get_context_data(
+            **kwargs,
+            registration=registration_of(topic),
+            drift=drift_of(topic),
+            settings=settings,
+            retention=values.get("retention.ms"),
+            compacted="compact" in (values.get("cleanup.policy") or ""),
+            readers=SubscriptionTable.paged(
+                request, readers, prefix="groups-", exclude=["topic", *self.without_empty(readers, "filter")]
+            ),
+            partitions=tables.PartitionTable.paged(
+                request,
+                partitions,
+                nodes={node.key: node for node in self.cluster.nodes.only("key", "cluster")},
+                exclude=self.without_empty(partitions, "broker"),
+            ),
+            requests=requests().filter(lock_key=lock_key(self.cluster, topic.name)).defer("plan")[:LATEST_REQUESTS],
+        )
+
+
+class ApplicationPage(LivePage):
+    section = "applications"
+    live_template = "topics/application.html"
+
+    @cached_property
+    def subject(self) -> Application:
+        return get_object_or_404(Application.objects.select_related("team"), pk=self.kwargs["pk"])
+
+    def get_title(self) -> str:
+        return self.subject.name
+
+    def get_crumbs(self) -> Iterable[Link]:
+        return [Link(_("Applications"), reverse("applications"))]
+
+    def get_buttons(self) -> Iterable[Link]:
+        if signed_in(self.request).acts_for(self.subject.team_id):
+            yield Link(_("Edit"), reverse("application-edit", args=[self.subject.pk]))
+            yield Link(_("Delete"), reverse("application-delete", args=[self.subject.pk]))
+            url = reverse("topic-apply", query={"application": self.subject.name})
+            yield Link(_("Apply for a topic"), url, style="primary")
+
+    def live_subjects(self) -> Sequence[str]:
+        return [FLEET_SUBJECT, REQUESTS_SUBJECT]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        owned = queries.topics().filter(registration__application=self.subject, gone_at=None)
+        filed = requests().filter(application=self.subject).defer("plan")
+        return super().get_context_data(
+            **kwargs,
+            subject=self.subject,
+            topics=tables.TopicTable.paged(self.request, owned, exclude=["application"]),
+            requests=RequestTable.paged(self.request, filed, prefix="requests-", per_page=10, exclude=["application"]),
+        )
+
+
+class Apply(RequestFormPage):
+    title = _("Apply for a topic")
+    section = "topics"
+    template_name = "topics/apply.html"
+    kind = "topic.create"
+    form_class = forms.ApplyForm
+
+    def get_initial(self) -> dict[str, Any]:
+        return {name: self.request.GET.get(name) for name in ("cluster", "application")}
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "user": self.request.user}
+
+
+class ExistingTopicRequest(RequestFormPage):
+    section = "topics"
+
+    @cached_property
+    def topic(self) -> Topic:
+        return get_object_or_404(Topic.objects.select_related("cluster"), pk=self.kwargs["pk"])
+
+    def get_title(self) -> Any:
+        return self.title % {"topic": self.topic, "cluster": self.topic.cluster}
+
+    def cancel_url(self) -> str:
+        return self.topic.get_absolute_url()
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        owner_for(self.topic.cluster, self.topic.name, None, signed_in(self.request))
+        return {**super().get_form_kwargs(), "topic": self.topic}
+
+
+class Change(ExistingTopicRequest):
+    title = _("Change %(topic)s on %(cluster)s")
+    kind = "topic.update"
+    form_class = forms.ChangeForm
+
+
+class Delete(ExistingTopicRequest):
+    title = _("Delete %(topic)s on %(cluster)s")
+    introduction = _("Once approved, this deletes the topic and all its messages, for good.")
+    dangerous = True
+    kind = "topic.delete"
+    form_class = forms.DeleteForm

@@ -1,0 +1,3 @@
+from mqconsole.console.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The project itself: settings, URLs, the server, the workers, the command and the demo."""

@@ -1,0 +1,86 @@
+"""The Celery application. A task's name begins with its queue, and each queue has threads of its own."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from celery import Celery
+from celery.concurrency.base import apply_target
+from celery.concurrency.thread import ApplyResult, TaskPool
+from django.conf import settings
+
+# Polls mostly wait on brokers, so they get many: a dead cluster takes one and delays no other.
+SLOTS = {"clock": 2, "polls": 64, "jobs": 8, "upkeep": 1}
+RESUME_JOBS_SECONDS = 5
+TEND_HISTORY_SECONDS = 600
+
+
+class SlottedPool(TaskPool):  # type: ignore[misc]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.executors = {queue: ThreadPoolExecutor(slots, queue) for queue, slots in SLOTS.items()}
+
+    def on_apply(
+        self,
+        target: Any,
+        args: Any = None,
+        kwargs: Any = None,
+        callback: Any = None,
+        accept_callback: Any = None,
+        **_: Any,
+    ) -> Any:
+        executor = self.executors[args[0].partition(".")[0]]
+        return ApplyResult(executor.submit(apply_target, target, args, kwargs, callback, accept_callback))
+
+    def on_stop(self) -> None:
+        for executor in self.executors.values():
+            executor.shutdown(cancel_futures=True)
+        super().on_stop()
+
+
+def _every(seconds: float, task: str) -> dict[str, Any]:
+    return {"task": task, "schedule": seconds}
+
+
+# Celery would let these override the broker that is set below.
+for variable in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"):
+    os.environ.pop(variable, None)
+os.environ["CELERY_SKIP_CHECKS"] = "1"
+
+app = Celery("mqconsole")
+app.conf.update(
+    broker_url=settings.REDIS_URL or "memory://localhost/",
+    broker_transport_options={"polling_interval": 0.05}
+    if settings.EMBEDDED
+    else {"global_keyprefix": "mqconsole:", "socket_connect_timeout": 2, "socket_timeout": 10},
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_publish_retry_policy={"max_retries": 1},
+    task_routes={f"{queue}.*": {"queue": queue} for queue in SLOTS},
+    task_ignore_result=True,
+    # The slots do the limiting. With a prefetch limit, tasks that wait in one queue would hold back the others.
+    worker_prefetch_multiplier=0,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+    beat_scheduler="celery.beat:Scheduler",
+    beat_max_loop_interval=1,
+    beat_schedule={
+        "polls": _every(settings.POLL_SECONDS, "clock.schedule_polls"),
+        "jobs": _every(RESUME_JOBS_SECONDS, "clock.resume_jobs"),
+        "history": _every(TEND_HISTORY_SECONDS, "upkeep.tend_history"),
+    },
+)
+app.autodiscover_tasks()
+app.set_default()
+
+
+def worker_options(queues: list[str]) -> dict[str, Any]:
+    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+    return {"pool_cls": SlottedPool, "concurrency": 1, "queues": queues, **alone}
+
+
+def start_clock() -> None:
+    """Beat first fires after a whole interval, and a console that has just started should not wait that long."""
+    for entry in app.conf.beat_schedule.values():
+        app.send_task(entry["task"])

@@ -1,0 +1,43 @@
+"""The `mqconsole` command."""
+
+import os
+import sys
+from importlib.metadata import version
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+from mqconsole.console.folders import data_folder
+
+USAGE = """\
+usage: mqconsole COMMAND [options]
+
+  serve      migrate the database and serve the console
+  demo       serve, with a simulated fleet already registered and busy
+  worker     run polls and jobs (production mode)
+  beat       schedule them (production mode)
+  adduser    make a user and print a password
+  token      print a new API token for a user
+  simulate   run the simulated clusters alone
+  fault      stop or hang a simulated broker, or stall a group
+
+`mqconsole COMMAND --help` has the options; `mqconsole help` also lists Django's own commands."""
+
+
+def main() -> None:
+    command = sys.argv[1] if sys.argv[1:] else "--help"
+    if command in ("-h", "--help", "--version"):
+        print(version("mq-console") if command == "--version" else USAGE)
+        return
+    if command in ("demo", "simulate", "fault"):
+        os.environ["MQCONSOLE_DATA_DIR"] = str(data_folder(demo=True))
+    if command == "demo" and "large" not in " ".join(sys.argv[2:]):
+        # The small fleet is cheap to poll, and its charts should fill while someone is still looking.
+        os.environ.setdefault("MQCONSOLE_POLL_SECONDS", "3")
+    os.environ["DJANGO_SETTINGS_MODULE"] = "mqconsole.console.settings"
+    try:
+        _ = settings.SECRET_KEY
+    except (ImproperlyConfigured, OSError) as error:
+        sys.exit(f"mqconsole: {error}")
+    execute_from_command_line(["mqconsole", *sys.argv[1:]])

@@ -1,0 +1,36 @@
+"""Bringing the database up to date before a command uses it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+_MIGRATION_LOCK = 0x6D71636F
+
+
+def migrate() -> None:
+    """Any number of processes may start at once: one migrates, and the others wait for it."""
+    try:
+        with _alone():
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, skip_checks=True)
+    except OperationalError as error:
+        raise CommandError(f"The database can't be used: {error}") from error
+    connection.close()
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with FileLock(f"{connection.settings_dict['NAME']}.lock"):
+            yield
+        return
+    # Not from the pool, which would hide why a connection fails behind a time-out.
+    with connection.wrap_database_errors, connection.Database.connect(**connection.get_connection_params()) as direct:  # type: ignore[attr-defined]
+        direct.autocommit = True
+        direct.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        yield

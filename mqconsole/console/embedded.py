@@ -1,0 +1,32 @@
+"""Embedded mode: Celery's worker and beat as threads of the web process."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery.beat import Service
+from celery.worker import state
+
+from mqconsole.console.celery import SLOTS, app, start_clock, worker_options
+
+_STOP_SECONDS = 20
+
+
+@contextmanager
+def background_work() -> Iterator[None]:
+    """Tasks that are still queued at the end are lost, which is safe: beat finds all unfinished work again."""
+    app.loader.import_default_modules()
+    worker, beat = app.WorkController(**worker_options(list(SLOTS))), Service(app)
+    threads = [
+        threading.Thread(target=part.start, name=name, daemon=True)
+        for name, part in (("worker", worker), ("beat", beat))
+    ]
+    for thread in threads:
+        thread.start()
+    start_clock()
+    try:
+        yield
+    finally:
+        beat.stop()
+        state.should_stop = 0
+        threads[0].join(_STOP_SECONDS)

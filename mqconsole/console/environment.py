@@ -1,0 +1,87 @@
+"""The settings that come from the environment, checked. docs/configuration.md describes each."""
+
+import math
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from mqconsole.console.folders import DATABASE_FILE, data_folder, stored_key
+
+SHORTEST_KEY = 32
+env = environ.Env()
+
+
+def text(name: str) -> str:
+    # Read as it is: django-environ would take a value that starts with $ for another variable's name.
+    return str(env.ENVIRON.get(name, "")).strip()
+
+
+def number(name: str, default: float, least: float, most: float) -> float:
+    try:
+        value = float(text(name) or default)
+    except ValueError:
+        value = math.nan
+    if not least <= value <= most:
+        raise ImproperlyConfigured(f"{name} must be a number from {least:g} to {most:g}, not {text(name)!r}.")
+    return value
+
+
+def redis_url() -> str:
+    """Setting it is what chooses production mode."""
+    if not (url := text("REDIS_URL")):
+        return ""
+    if missing := [name for name in ("DATABASE_URL", "MQCONSOLE_SECRET_KEY") if not text(name)]:
+        raise ImproperlyConfigured(f"REDIS_URL chooses production mode, which also needs {' and '.join(missing)}.")
+    if urlsplit(url).scheme not in ("redis", "rediss"):
+        raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
+    return url
+
+
+def _prepared_folder() -> Any:
+    folder = data_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"The data folder {folder} can't be made: {error.strerror}.") from error
+    return folder
+
+
+def secret_key() -> str:
+    key = text("MQCONSOLE_SECRET_KEY")
+    if key and len(key) < SHORTEST_KEY:
+        raise ImproperlyConfigured(f"MQCONSOLE_SECRET_KEY must have at least {SHORTEST_KEY} characters.")
+    return key or stored_key(_prepared_folder())
+
+
+def database() -> dict[str, Any]:
+    if not (url := text("DATABASE_URL")):
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": _prepared_folder() / DATABASE_FILE,
+            # A transaction takes the write lock at its start and waits for it; one that took it later could only fail.
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 60,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            },
+        }
+    if urlsplit(url).scheme not in ("postgres", "postgresql"):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgresql://.")
+    config: dict[str, Any] = env.db_url_config(url)
+    options = {
+        "connect_timeout": 5,
+        **config.get("OPTIONS", {}),
+        "pool": {"min_size": 2, "max_size": 20, "timeout": 20},
+    }
+    return {**config, "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+
+
+def public_url() -> SplitResult | None:
+    if not text("MQCONSOLE_URL"):
+        return None
+    url = urlsplit(text("MQCONSOLE_URL"))
+    if url.scheme not in ("http", "https") or not url.hostname or url.path.strip("/"):
+        raise ImproperlyConfigured("MQCONSOLE_URL must look like https://mq.example.com, with no path.")
+    return url

@@ -1,0 +1,50 @@
+"""Serving the console."""
+
+import signal
+import socket
+from argparse import ArgumentParser
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+
+import uvicorn
+from django.conf import settings
+from django.core.management import CommandError
+from django.urls import get_resolver
+
+from mqconsole.console.embedded import background_work
+
+
+def add_address_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, default=8000, help="default: 8000")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Called first, so that a second console on one port stops before it has touched anything."""
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Can't listen on {host}:{port} ({error}). Choose another with --port.") from error
+
+
+def serve(listener: socket.socket, on_ready: Callable[[str], None]) -> None:
+    """Run until SIGINT or SIGTERM."""
+    host, port = listener.getsockname()[:2]
+    config = uvicorn.Config(
+        "mqconsole.console.asgi:application",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws_max_size=4096,
+        timeout_graceful_shutdown=5,
+    )
+    config.load()
+    _ = get_resolver().url_patterns
+    # Uvicorn raises the signal again when it has stopped; as an exception, it lets the worker and simulator stop too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), background_work() if settings.EMBEDDED else nullcontext():
+        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
+        uvicorn.Server(config).run([listener])

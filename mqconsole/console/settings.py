@@ -1,0 +1,158 @@
+from pathlib import Path
+from typing import Any
+
+import django_stubs_ext
+
+from mqconsole.console import environment
+
+# Lets Django's generic classes be subscripted when the code runs, as they are for the type checker.
+django_stubs_ext.monkeypatch()
+
+PACKAGE = Path(__file__).parent.parent
+
+REDIS_URL = environment.redis_url()
+EMBEDDED = not REDIS_URL
+SECRET_KEY = environment.secret_key()
+DATABASES = {"default": environment.database()}
+POLL_SECONDS = environment.number("MQCONSOLE_POLL_SECONDS", 10, 0.1, 3600)
+BROKER_TIMEOUT_SECONDS = environment.number("MQCONSOLE_BROKER_TIMEOUT_SECONDS", 3, 0.1, 120)
+HISTORY_HOURS = environment.number("MQCONSOLE_HISTORY_HOURS", 48, 1, 24 * 400)
+
+DEBUG = False
+ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = []
+if _url := environment.public_url():
+    ALLOWED_HOSTS = [str(_url.hostname), "localhost", "127.0.0.1", "[::1]"]
+    CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
+    if _url.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+CONTENT_SECURITY_POLICY = (
+    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1 << 20
+SESSION_COOKIE_NAME = "mqconsole_session"
+CSRF_COOKIE_NAME = "mqconsole_csrf"
+
+INSTALLED_APPS = [
+    "mqconsole.console",
+    "mqconsole.topics",
+    "mqconsole.monitoring",
+    "mqconsole.clusters",
+    "mqconsole.workflow",
+    "mqconsole.accounts",
+    "mqconsole.core",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_tables2",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "knox",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "mqconsole.core.middleware.ContentSecurityPolicyMiddleware",
+    "mqconsole.core.middleware.AccessMiddleware",
+]
+ROOT_URLCONF = "mqconsole.console.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [PACKAGE / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.static",
+                "mqconsole.core.templatetags.console",
+            ],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+                "mqconsole.workflow.context.waiting",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PACKAGE / "static"]
+# Served from the installed package, so that there is nothing to collect.
+WHITENOISE_USE_FINDERS = True
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "fleet"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
+TIME_ZONE = "UTC"
+
+CHANNEL_LAYERS: dict[str, Any] = {
+    "default": {"BACKEND": "mqconsole.core.announce.ThreadSafeMemoryLayer"}
+    if EMBEDDED
+    # The other Redis layer fails when many sockets join at once, and does not survive a restart of Redis.
+    else {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "mqconsole.accounts.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["mqconsole.core.api.StatedAccess"],
+    "DEFAULT_PARSER_CLASSES": ["mqconsole.core.api.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PAGINATION_CLASS": "mqconsole.core.api.Pagination",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend", "mqconsole.core.api.Ordering"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "mqconsole.core.api.handle_exception",
+}
+REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer", "TOKEN_PREFIX": "mqc_", "TOKEN_TTL": None}
+KNOX_TOKEN_MODEL = "knox.AuthToken"
+SPECTACULAR_SETTINGS = {
+    "TITLE": "MQ Console",
+    "VERSION": "1",
+    "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Unknown is `null`; an incomplete figure is a lower bound.",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "ENUM_NAME_OVERRIDES": {
+        "ClusterStatus": "mqconsole.clusters.models.Cluster.Status",
+        "NodeRole": "mqconsole.clusters.models.Node.Role",
+        "UserRole": "mqconsole.core.access.Role",
+        "TopicStatus": "mqconsole.monitoring.models.Topic.Status",
+        "TopicKind": "mqconsole.monitoring.models.Topic.Kind",
+        "GroupStatus": "mqconsole.monitoring.models.Group.Status",
+        "PositionState": "mqconsole.monitoring.partitions.PositionState",
+        "RequestState": "mqconsole.workflow.models.Request.State",
+        "StepState": "mqconsole.workflow.models.Step.State",
+    },
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s UTC %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Django warns of every 400 and 404, which are the caller's business.
+    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,23 @@
+import { drawCharts } from "./charts.js";
+import { showOutcome } from "./forms.js";
+import { follow } from "./live.js";
+import { setServerTime, showTimes } from "./times.js";
+
+const live = document.getElementById("live");
+if (live) setServerTime(Number(live.dataset.now) + 0.5);
+showTimes(document);
+setInterval(() => showTimes(document), 1000);
+drawCharts();
+showOutcome();
+if (live?.hasAttribute("data-live")) follow(live);
+
+document.querySelector("[data-theme-switch]").addEventListener("click", () => {
+  const page = document.documentElement.dataset;
+  page.bsTheme = page.bsTheme === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", page.bsTheme);
+  drawCharts({ anew: true });
+});
+
+document.querySelector("[data-menu]").addEventListener("click", ({ currentTarget: button }) => {
+  button.ariaExpanded = button.ariaExpanded !== "true";
+});

@@ -15,8 +15,8 @@ def _with_status(rows: QuerySet[Any], statuses: type[TextChoices], *first: When)
     """`current_status` is what the `status` property gives, and `severity` sorts by it, worst first."""
     current = Case(*first, When(polled_lately("cluster__"), then=F("polled_status")), default=Value("unknown"))
     severity = Case(*(When(current_status=status, then=rank) for rank, status in enumerate(statuses.values)))
-    rows = rows.select_related("cluster").alias(current_status=current).alias(severity=severity)
-    return rows
+    ranked: QuerySet[Any] = rows.alias(current_status=current).alias(severity=severity)
+    return ranked.select_related("cluster")
 
 
 def groups() -> QuerySet[Group]:

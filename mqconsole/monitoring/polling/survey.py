@@ -93,4 +93,4 @@ def _array(values: list[int]) -> Integers:
 
 
 def _offsets(sizes: Integers) -> Integers:
-    return np.subtract(sizes.cumsum(), sizes)
+    return np.asarray(sizes.cumsum() - sizes, np.int64)

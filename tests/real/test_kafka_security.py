@@ -4,16 +4,7 @@ import signal
 from dataclasses import replace
 
 import pytest
-from confluent_kafka.admin import (
-    AclBinding,
-    AclOperation,
-    AclPermissionType,
-    ResourcePatternType,
-    ResourceType,
-    ScramCredentialInfo,
-    ScramMechanism,
-    UserScramCredentialUpsertion,
-)
+from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 
 from mqconsole.brokers.changes import Layout, NewTopic
 from mqconsole.brokers.connection import Connection, Engine, Security
@@ -88,32 +79,26 @@ def kafka(tmp_path_factory):
         properties.write(f"advertised.listeners={advertised}\n")
     with kafka:
         clients = KafkaClients(kafka.endpoints)
-        add_users(clients)
+        add_users(kafka, clients)
         clients.create_topic("orders", [[1]])
         clients.commit("billing", "orders", {0: 0})
         yield kafka
 
 
-def add_users(clients):
-    describe = (AclOperation.DESCRIBE, AclOperation.DESCRIBE_CONFIGS)
-    watch = [
-        *((ResourceType.BROKER, "kafka-cluster", operation) for operation in describe),
-        *((ResourceType.TOPIC, "*", operation) for operation in describe),
-        (ResourceType.GROUP, "*", AclOperation.DESCRIBE),
-    ]
-    write = [
-        (ResourceType.TOPIC, "*", AclOperation[name]) for name in ("CREATE", "ALTER", "ALTER_CONFIGS", "DELETE", "READ")
-    ]
-    create = [(ResourceType.TOPIC, "*", AclOperation[name]) for name in ("CREATE", "DESCRIBE_CONFIGS")]
-    bindings = [
-        AclBinding(kind, name, ResourcePatternType.LITERAL, f"User:{user}", "*", operation, AclPermissionType.ALLOW)
-        for user, rules in {"monitor": watch, "operator": watch + write, "creator": create}.items()
-        for kind, name, operation in rules
-    ]
+def grant(kafka, users, resources, operations):
+    principals = [f"--allow-principal=User:{user}" for user in users.split()]
+    operations = [f"--operation={operation}" for operation in operations.split()]
+    kafka.tool("AclCommand", "--add", *principals, *resources.split(), *operations)
+
+
+def add_users(kafka, clients):
+    # The first three are the commands of docs/kafka.md.
+    grant(kafka, "monitor operator", "--cluster --topic=*", "Describe DescribeConfigs")
+    grant(kafka, "monitor operator", "--group=*", "Describe")
+    grant(kafka, "operator", "--topic=*", "Create Alter AlterConfigs Delete Read")
+    grant(kafka, "creator", "--topic=*", "Create DescribeConfigs")
     accounts = [(user, ScramMechanism.SCRAM_SHA_512) for user in (*USERS, "a=b,c")]
     with clients.admin() as admin:
-        for created in admin.create_acls(bindings).values():
-            created.result()
         for user, mechanism in (*accounts, ("admin", ScramMechanism.SCRAM_SHA_256)):
             change = UserScramCredentialUpsertion(user, ScramCredentialInfo(mechanism, 4096), PASSWORD.encode())
             admin.alter_user_scram_credentials([change])[user].result()

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.kafka.codes import refusal
 from mqconsole.brokers.kafka.commits import Commits, commits_request
-from mqconsole.brokers.kafka.layouts import TopicLayout
+from mqconsole.brokers.kafka.layouts import TopicLayout, layouts_request
 from mqconsole.brokers.kafka.members import DESCRIBABLE_TYPES, Described, Membership, members_request
 from mqconsole.brokers.kafka.permissions import may_hide_groups
 from mqconsole.brokers.kafka.protocol import Request, request
@@ -53,6 +53,11 @@ class Directory:
     listings: Mapping[str, Listing]
     # Why there may be more groups than these.
     gaps: tuple[str, ...]
+
+
+def read_offsets_topic(session: Session) -> TopicLayout | None:
+    """The leaders of its partitions are the coordinators. Absent or hidden, it has no partitions."""
+    return session.ask_any(layouts_request([OFFSETS_TOPIC], {})).get(OFFSETS_TOPIC)
 
 
 def list_groups(session: Session, offsets_topic: TopicLayout | None) -> Directory:

@@ -14,6 +14,7 @@ from mqconsole.brokers.kafka.groups import (
     commit_requests,
     list_groups,
     read_members,
+    read_offsets_topic,
 )
 from mqconsole.brokers.kafka.layouts import Layouts, layouts_request
 from mqconsole.brokers.kafka.list_offsets import EARLIEST, LATEST, offset_requests
@@ -26,6 +27,9 @@ from mqconsole.brokers.kafka.session import Session
 from mqconsole.brokers.readings import Group, GroupKind, Node, Offsets, Snapshot
 
 HIDDEN_TOPICS = "Topics may be hidden: the console's principal lacks the permission Describe on topic *."
+# While a group moves, no broker lists it and none reports an error; its new coordinator may even say that it has no
+# commits. So for this long after a move, a group that is missing is not taken for deleted.
+HANDOVER_SECONDS = 30
 
 
 class Poller:
@@ -36,6 +40,8 @@ class Poller:
         self._start_requests = self._end_requests = offset_requests({}, LATEST)
         self._rota = MemberRota()
         self._group_kinds: Mapping[str, GroupKind] = {}
+        self._coordinators: Mapping[int, Sequence[int]] = {}
+        self._settled_at = 0.0
 
     def read_nodes(self, session: Session) -> tuple[Node, ...]:
         survey = NodeSurvey(session)
@@ -43,14 +49,10 @@ class Poller:
 
     def read_snapshot(self, session: Session, known_nodes: Sequence[Node], *, fresh: bool) -> Snapshot:
         survey = NodeSurvey(session)
-        offsets_topic_before = self._layouts.get(OFFSETS_TOPIC)
         problems = self._refresh_layouts(session)
         topics_complete = not problems
         layouts = self._layouts
-        directory = list_groups(session, layouts.get(OFFSETS_TOPIC))
-        if offsets_topic_before is not layouts.get(OFFSETS_TOPIC) and self._group_kinds.keys() - directory.listings:
-            # Between its old coordinator and its new one, a group is listed by neither.
-            directory = Directory(directory.listings, (*directory.gaps, "Coordinators are changing."))
+        directory = self._list_groups(session)
         if HIDDEN_GROUPS in directory.gaps:
             problems.append(HIDDEN_GROUPS)
         members = self._read_members(session, directory, fresh=fresh)
@@ -99,6 +101,21 @@ class Poller:
         if unread := sorted(named.keys() - layouts):
             gaps.append(str(refusal(named[unread[0]].error_code, f"Topic {unread[0]} can't be read")))
         return gaps
+
+    def _list_groups(self, session: Session) -> Directory:
+        offsets_topic = self._layouts.get(OFFSETS_TOPIC)
+        directory = list_groups(session, offsets_topic)
+        vanished = self._group_kinds.keys() - directory.listings
+        if vanished and not directory.gaps:
+            # Coordinators may have moved since the layouts were read.
+            offsets_topic = read_offsets_topic(session)
+        coordinators = offsets_topic.led_by if offsets_topic else {}
+        if self._coordinators and coordinators != self._coordinators:
+            self._settled_at = time.monotonic() + HANDOVER_SECONDS
+        self._coordinators = coordinators
+        if vanished and time.monotonic() < self._settled_at:
+            return Directory(directory.listings, (*directory.gaps, "Coordinators have just changed."))
+        return directory
 
     def _read_members(self, session: Session, directory: Directory, *, fresh: bool) -> Described:
         live = [listing for listing in directory.listings.values() if listing.live]

@@ -7,8 +7,8 @@ from typing import Any
 from mqconsole.brokers.errors import DriverError
 from mqconsole.brokers.kafka.codes import Code, refusal
 from mqconsole.brokers.kafka.cursor import SLOTS
-from mqconsole.brokers.kafka.groups import OFFSETS_TOPIC, by_group, commit_requests, list_groups, read_members
-from mqconsole.brokers.kafka.layouts import TopicLayout, layouts_request
+from mqconsole.brokers.kafka.groups import by_group, commit_requests, list_groups, read_members, read_offsets_topic
+from mqconsole.brokers.kafka.layouts import TopicLayout
 from mqconsole.brokers.kafka.members import NO_MEMBERS
 from mqconsole.brokers.kafka.offsets import read_topic_offsets
 from mqconsole.brokers.kafka.protocol import Request, request
@@ -48,7 +48,7 @@ def read_partition_bytes(session: Session, layout: TopicLayout) -> Offsets:
 
 
 def _readers(session: Session, topic: str, problems: list[str]) -> dict[str, tuple[str, ...]]:
-    directory = list_groups(session, session.ask_any(layouts_request([OFFSETS_TOPIC], {})).get(OFFSETS_TOPIC))
+    directory = list_groups(session, read_offsets_topic(session))
     problems += directory.gaps
     readers = {}
     untold = []

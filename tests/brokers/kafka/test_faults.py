@@ -1,18 +1,21 @@
 """Faults that only the simulator can place exactly."""
 
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from mqconsole.brokers.changes import Layout, NewTopic
 from mqconsole.brokers.connection import Connection, Engine, Security
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.kafka import pool
+from mqconsole.brokers.kafka import poll, pool
 from mqconsole.brokers.kafka.codes import Code
 from mqconsole.brokers.kafka.driver import KafkaDriver
 from mqconsole.simulator.control import RequestKind
 from mqconsole.simulator.process import SimulatorProcess
 from mqconsole.simulator.specs import ClusterSpec, FleetSpec, GroupSpec, TopicSpec
+from tests.services.kafka_clients import KafkaClients
 from tests.waiting import wait
 
 TOPICS = tuple(TopicSpec(f"topic-{number}", rate=100) for number in range(30))
@@ -113,6 +116,34 @@ def test_a_coordinator_that_is_still_loading_leaves_the_list_of_groups_open(cont
     snapshot = driver.read_snapshot()
     assert not snapshot.groups_complete
     assert len(snapshot.groups) == len(GROUPS)
+
+
+def test_a_missing_group_is_gone_unless_coordinators_have_just_moved(control, driver, monkeypatch):
+    clients = KafkaClients(control.endpoints("shop"))
+
+    def poll_after_deleting(group):
+        with clients.admin() as admin:
+            admin.delete_consumer_groups([group])[group].result()
+        return driver.read_snapshot()
+
+    for group in ("first", "second"):
+        clients.commit(group, "topic-0", {0: 0})
+    assert {"first", "second"} <= driver.read_snapshot().groups.keys()
+    settled = poll_after_deleting("first")
+    assert settled.groups_complete
+    assert "first" not in settled.groups
+
+    control.stop_broker("shop", "3")
+    try:
+        driver.read_snapshot()
+        unsettled = poll_after_deleting("second")
+        assert not unsettled.groups_complete
+        assert unsettled.groups["second"].commits is None
+        later = time.monotonic() + poll.HANDOVER_SECONDS
+        monkeypatch.setattr(poll, "time", SimpleNamespace(time=time.time, monotonic=lambda: later))
+        assert "second" not in driver.read_snapshot().groups
+    finally:
+        control.start_broker("shop", "3")
 
 
 def test_a_connection_that_the_broker_has_closed_is_replaced_unnoticed(control, driver):

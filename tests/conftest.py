@@ -1,0 +1,80 @@
+"""The cast, and simulated clusters to register. Only a test that asks for one of the cast gets a database."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from mqconsole.accounts.models import Application, Team
+from mqconsole.monitoring.polling.memory import forget_idle
+from mqconsole.simulator.process import SimulatorProcess
+from mqconsole.simulator.specs import FleetSpec
+from tests.cast import Person
+from tests.workers import poll
+
+
+@pytest.fixture
+def admin(db):
+    return Person.hire("admin", "admin")
+
+
+@pytest.fixture
+def operator(db):
+    return Person.hire("operator", "operator")
+
+
+@pytest.fixture
+def checkout(db):
+    """The application of the team `payments`."""
+    return Application.objects.create(name="checkout", team=Team.objects.get_or_create(name="payments")[0])
+
+
+@pytest.fixture
+def developer(checkout):
+    return Person.hire("developer", "developer", "payments")
+
+
+@pytest.fixture
+def teammate(checkout):
+    return Person.hire("teammate", "developer", "payments")
+
+
+@pytest.fixture
+def outsider(db):
+    """A developer of the team `search`."""
+    return Person.hire("outsider", "developer", "search")
+
+
+@pytest.fixture
+def viewer(db):
+    return Person.hire("viewer", "viewer")
+
+
+@pytest.fixture
+def anonymous(db):
+    return Person()
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    """Starts a simulator of the given clusters for one test."""
+    with ExitStack() as running:
+        yield lambda *clusters: running.enter_context(SimulatorProcess(FleetSpec(clusters), tmp_path))
+
+
+@pytest.fixture
+def register(admin):
+    """Registers a simulator's cluster by its spec, polls it once and returns it as the API shows it."""
+
+    def register(simulator, spec, **fields):
+        if spec.engine == "rocketmq":
+            fields.setdefault("broker_cluster", spec.name)
+        if spec.username:
+            mechanism = {"sasl_mechanism": "PLAIN"} if spec.engine == "kafka" else {}
+            fields.setdefault("security", {"username": spec.username, "password": spec.password, **mechanism})
+        cluster = admin.register(fields.pop("name", spec.name), spec.engine, simulator.endpoints(spec.name), **fields)
+        poll(cluster)
+        return admin.read(f"clusters/{cluster['id']}/")
+
+    yield register
+    # The poller keeps drivers by cluster id, and the next test's database hands out the same ids.
+    forget_idle(0)

@@ -1,0 +1,62 @@
+# make demo        the console on a simulated fleet (PORT=8000, FLEET=small or large)
+# make test        linters, the type checker, and the tests that need no other service
+# make test-real   the tests on real Kafka, RocketMQ, Redis, PostgreSQL and Chromium
+# make bench       the benchmarks, on the simulator and on real brokers
+# ARGS goes to pytest or to the benchmarks.
+
+PORT ?= 8000
+FLEET ?= small
+# The first Python that is new enough.
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && exit; done; echo python3)
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+ISOLATED := $(BIN)/python -m tests.services.isolated $(BIN)/python
+INPUTS := pyproject.toml constraints.txt package.json hatch_build.py
+
+# Stops make, with a one-line message, if the command fails.
+require = $(if $(shell $(1) >/dev/null 2>&1 && echo found),,$(error MQ Console needs $(2)))
+
+.PHONY: demo test lint test-real bench constraints
+
+demo: .venv/installed
+	@exec $(BIN)/mqconsole demo --port $(PORT) --fleet $(FLEET)
+
+test: lint
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-real: .venv/installed-for-tests
+	$(ISOLATED) -m pytest -m real $(ARGS)
+
+bench: .venv/installed-for-tests
+	$(ISOLATED) -m benchmarks $(ARGS)
+
+$(BIN)/pip:
+	$(call require,$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))',Python 3.11 or newer; name one with PYTHON=)
+	$(call require,$(PYTHON) -c 'import ensurepip',Python's venv module (python3-venv on Debian and Ubuntu))
+	@$(PYTHON) -m venv .venv
+
+.venv/installed: $(INPUTS) | $(BIN)/pip
+	$(call require,command -v npm,npm to fetch the browser's libraries)
+	@echo "Installing into .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-for-tests: $(INPUTS) | $(BIN)/pip
+	$(call require,command -v npm,npm to fetch the browser's libraries)
+	@echo "Installing into .venv, with the test tools"
+	@$(INSTALL) --editable '.[test]'
+	@touch $@ .venv/installed
+
+# Pins the newest versions that pyproject.toml allows. Run it with the oldest Python that is supported.
+constraints:
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && $(PYTHON) -m venv "$$folder" && \
+	"$$folder/bin/pip" install --quiet --editable '.[test]' && \
+	"$$folder/bin/pip" list --format=freeze --exclude-editable --exclude pip --exclude setuptools > constraints.txt

@@ -30,7 +30,9 @@ class Node:
     version: str = ""
     # kraft or zookeeper; master, master-slave, dledger or controller. Empty when unknown.
     mode: str = ""
+    # The share in use of its fullest data disk, and the size of all its data disks.
     disk_used: float | None = None
+    disk_bytes: int | None = None
 
 
 class Partition(NamedTuple):

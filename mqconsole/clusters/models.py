@@ -3,15 +3,19 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.core.validators import MinValueValidator
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from mqconsole.accounts.models import Team
 from mqconsole.brokers import readings
 from mqconsole.brokers.connection import Connection, Engine, Security
 from mqconsole.brokers.driver import Driver
 from mqconsole.brokers.engines import DRIVERS
+from mqconsole.clusters.places import Host
+from mqconsole.clusters.profiles import Profile
 from mqconsole.core.names import validate_name
 from mqconsole.core.secrets import decrypt, encrypt
 
@@ -128,15 +132,35 @@ class Cluster(models.Model):
 class Region(models.Model):
     """A set of a cluster's brokers. A topic's partitions stay inside its region."""
 
+    class Admission(models.TextChoices):
+        SHARED = "shared", _("Shared")
+        RESERVED = "reserved", _("Reserved for some teams")
+        CLOSED = "closed", _("Closed to new topics")
+
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="regions")
     name = models.CharField(_("name"), max_length=100, validators=[validate_name])
+    profile = models.ForeignKey(
+        Profile, models.PROTECT, verbose_name=_("profile"), null=True, blank=True, related_name="regions"
+    )
+    admission = models.CharField(_("open to"), max_length=20, choices=Admission, default=Admission.SHARED)
+    teams = models.ManyToManyField(Team, verbose_name=_("teams"), blank=True, related_name="regions")
+    # Null where nobody has stated it. Partitions are counted with their replicas.
+    capacity_tps = models.PositiveBigIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    capacity_bytes = models.PositiveBigIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    capacity_partitions = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    # The highest rate of input on each recent day, by ISO date. The poller keeps it.
+    daily_peaks = models.JSONField(default=dict, blank=True)
 
     class Meta:
         ordering = ["cluster__name", "name"]
         constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="one_region_a_name")]
+        verbose_name = _("region")
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("region", args=[self.pk])
 
 
 class Node(models.Model):
@@ -151,8 +175,16 @@ class Node(models.Model):
         UNKNOWN = "unknown", _("Unknown")
         UP = "up", _("Up")
 
-    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="nodes")
+    class Kind(models.TextChoices):
+        VIRTUAL = "virtual", _("Virtual")
+        PHYSICAL = "physical", _("Physical")
+
+    # People say these three; the rest is the poller's.
     region = models.ForeignKey(Region, models.RESTRICT, related_name="nodes")
+    host = models.ForeignKey(Host, models.PROTECT, null=True, blank=True, related_name="nodes")
+    kind = models.CharField(max_length=20, choices=Kind, blank=True)
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="nodes")
     key = models.CharField(max_length=300)
     address = models.CharField(max_length=300)
     broker = models.CharField(max_length=300)
@@ -164,6 +196,7 @@ class Node(models.Model):
     version = models.CharField(max_length=100, blank=True)
     mode = models.CharField(max_length=30, blank=True)
     disk_used = models.FloatField(null=True)
+    disk_bytes = models.BigIntegerField(null=True)
     leaders = models.IntegerField(null=True)
     replicas = models.IntegerField(null=True)
     tps_in = models.FloatField(null=True)

@@ -36,7 +36,13 @@ CSRF_COOKIE_NAME = "mqconsole_csrf"
 
 INSTALLED_APPS = [
     "mqconsole.console",
+    "mqconsole.findings",
+    "mqconsole.readiness",
+    "mqconsole.inventory",
+    "mqconsole.coordinators",
+    "mqconsole.tuning",
     "mqconsole.topics",
+    "mqconsole.regions",
     "mqconsole.monitoring",
     "mqconsole.clusters",
     "mqconsole.workflow",

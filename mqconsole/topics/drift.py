@@ -2,9 +2,9 @@
 
 from django.utils.translation import gettext as _
 
+from mqconsole.clusters.values import same_value
 from mqconsole.monitoring.models import Topic
 from mqconsole.topics.models import registration_of
-from mqconsole.topics.planning.settings import same_value
 
 
 def drift_of(topic: Topic) -> list[str]:

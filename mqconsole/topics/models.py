@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from mqconsole.accounts.models import Application
 from mqconsole.clusters.models import Region
@@ -11,6 +12,11 @@ class Registration(models.Model):
     topic = models.OneToOneField(Topic, models.CASCADE, related_name="registration")
     application = models.ForeignKey(Application, models.PROTECT, null=True, related_name="registrations")
     region = models.ForeignKey(Region, models.RESTRICT, null=True, related_name="registrations")
+    # Regions of the same profile that it has grown into. They count as its own.
+    further_regions = models.ManyToManyField(Region, related_name="further_registrations")
+    # The peak that its applicant stated, in messages a second, and when.
+    peak_rate = models.FloatField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
     # Its producers rely on each key staying in one partition.
     ordered = models.BooleanField(default=False)
     partitions = models.IntegerField(null=True)

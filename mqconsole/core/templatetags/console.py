@@ -2,12 +2,14 @@ from datetime import datetime
 
 from django import template
 from django.forms import BoundField, CheckboxInput, CheckboxSelectMultiple, Select
+from django.template.loader import render_to_string
 from django.templatetags.static import static
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from mqconsole.core import display
 from mqconsole.core.access import Role, has_role
+from mqconsole.core.panels import PANELS
 
 register = template.Library()
 register.filter("figure", display.figure)
@@ -30,6 +32,14 @@ def icon(name: str, css: str = "") -> SafeString:
     """One of the icons that package.json lists."""
     sprite = static("vendor/icons.svg")
     return format_html('<svg class="icon {}" aria-hidden="true"><use href="{}#{}"></use></svg>', css, sprite, name)
+
+
+@register.simple_tag(takes_context=True)
+def panels(context: template.Context, page: str, subject: object = None) -> SafeString:
+    request = context["request"]
+    parts = ((panel.template, panel.context(subject, request)) for panel in PANELS[page])
+    drawn = ([render_to_string(name, {**own, "request": request})] for name, own in parts if own is not None)
+    return format_html_join("", "{}", drawn)
 
 
 @register.filter

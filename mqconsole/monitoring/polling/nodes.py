@@ -22,7 +22,11 @@ def sync_nodes(cluster: Cluster, nodes: Sequence[readings.Node]) -> list[Node]:
             "problem": reading.problem,
             "disk_used": None if reading.disk_used is None else round(reading.disk_used, 3),
             # A node that is down tells none of these, and what it last told is still worth showing.
-            **{name: value for name in ("address", "rack", "version", "mode") if (value := getattr(reading, name))},
+            **{
+                name: value
+                for name in ("address", "rack", "version", "mode", "disk_bytes")
+                if (value := getattr(reading, name))
+            },
         }
         if node is None:
             region = _region_for(cluster, reading.broker, rows)

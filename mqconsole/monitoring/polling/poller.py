@@ -19,6 +19,7 @@ from mqconsole.monitoring.history.writing import blocks_of_poll
 from mqconsole.monitoring.models import HistoryBlock
 from mqconsole.monitoring.polling.figures import Reckoning
 from mqconsole.monitoring.polling.groups import sync_groups, sync_subscriptions
+from mqconsole.monitoring.polling.listeners import polled
 from mqconsole.monitoring.polling.memory import Memory, memory_of
 from mqconsole.monitoring.polling.nodes import sync_nodes
 from mqconsole.monitoring.polling.settings import refresh_settings
@@ -57,7 +58,9 @@ class _Poll:
         self._store(catalog, reached)
         if reached and self.memory.driver:
             refresh_settings(self.cluster, self.memory.driver)
-            self.row.update(poll_seconds=self._seconds())
+        if stored := self.row.first():
+            polled.send_robust(Cluster, cluster=stored, snapshot=snapshot, reached=reached)
+        self.row.update(poll_seconds=self._seconds())
 
     def _read(self) -> tuple[Snapshot, bool]:
         nodes = list(self.cluster.nodes.defer("settings"))

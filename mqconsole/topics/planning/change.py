@@ -6,7 +6,8 @@ from django.utils.translation import gettext as _
 
 from mqconsole.brokers.changes import Layout
 from mqconsole.brokers.readings import Settings
-from mqconsole.topics.planning.settings import describe_value, durability_findings, same_value
+from mqconsole.clusters.values import same_value
+from mqconsole.topics.planning.settings import describe_value, durability_findings
 from mqconsole.topics.planning.site import Site, lay_out, shares, size_of, stored_layout
 from mqconsole.workflow.plans import Fact, Finding, Plan, PlannedStep, blocker, warning
 

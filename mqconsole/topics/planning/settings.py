@@ -1,7 +1,6 @@
 """What a topic's settings mean."""
 
 from collections.abc import Collection, Mapping
-from decimal import Decimal, InvalidOperation
 
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
@@ -45,14 +44,6 @@ def describe_value(name: str, value: str | None) -> str:
     if amount < 1024:
         return value
     return f"{value} ({duration(amount / 1000) if name.endswith('.ms') else filesizeformat(amount)})"
-
-
-def same_value(wanted: str, read: str | None) -> bool:
-    """Brokers write a value their own way: TRUE as true, 0.50 as 0.5, a list without its spaces."""
-    try:
-        return Decimal(wanted) == Decimal(read or "")
-    except InvalidOperation:
-        return "".join(wanted.lower().split()) == "".join((read or "").lower().split())
 
 
 def durability_findings(copies: int, settings: Mapping[str, str], *, asked: Collection[str]) -> list[Finding]:

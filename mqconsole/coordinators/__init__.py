@@ -1,0 +1,1 @@
+"""What each cluster depends on: the KRaft quorum, name servers, ZooKeeper."""

@@ -1,0 +1,1 @@
+"""Regions and profiles by page and API, and how full each region is."""

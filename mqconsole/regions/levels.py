@@ -1,0 +1,82 @@
+"""How full a region is: its measured use against its capacity."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from mqconsole.brokers.readings import NodeRole
+from mqconsole.clusters.models import Node, Region
+
+# Taken as the capacity where none is stated: the usual advice for one Kafka broker.
+PARTITIONS_PER_NODE = 4000
+HIGH_WATER = 0.8
+
+
+@dataclass(frozen=True)
+class Level:
+    """Either figure can be unknown. Unless `complete`, the use is a lower bound."""
+
+    used: float | None
+    capacity: float | None
+    complete: bool = True
+
+    @property
+    def share(self) -> float | None:
+        return None if self.used is None or not self.capacity else self.used / self.capacity
+
+    def plus(self, more: float) -> "Level":
+        return self if self.used is None else replace(self, used=self.used + more)
+
+
+@dataclass(frozen=True)
+class Levels:
+    # Messages a second: now, and at the highest of the last 30 days.
+    rate: Level
+    peak: Level
+    # Bytes; and partitions, counted with their replicas.
+    disk: Level
+    partitions: Level
+
+    @property
+    def highest(self) -> float | None:
+        shares = [level.share for level in (self.peak, self.disk, self.partitions) if level.share is not None]
+        return max(shares, default=None)
+
+
+def _sum(values: Sequence[float | None], capacity: float | None) -> Level:
+    known = [value for value in values if value is not None]
+    return Level(sum(known) if known or not values else None, capacity, len(known) == len(values))
+
+
+def measure(region: Region, nodes: Sequence[Node]) -> Levels:
+    """`nodes` are the region's, without controllers."""
+    stale = region.cluster.stale
+    rate = _sum([None if stale else node.tps_in for node in nodes], region.capacity_tps)
+    rate = replace(rate, complete=rate.complete and all(node.tps_in_complete for node in nodes))
+    peaks = [*region.daily_peaks.values(), *([] if rate.used is None else [rate.used])]
+    disks = [node.disk_bytes for node in nodes if node.disk_bytes]
+    volumes = sum(disks) if len(disks) == len(nodes) else None
+    filled = [None if n.disk_used is None or not n.disk_bytes else round(n.disk_used * n.disk_bytes) for n in nodes]
+    return Levels(
+        rate=rate,
+        peak=Level(max(peaks, default=None), region.capacity_tps),
+        disk=_sum(filled, region.capacity_bytes or volumes or None),
+        partitions=_sum(
+            [node.replicas for node in nodes], region.capacity_partitions or PARTITIONS_PER_NODE * len(nodes) or None
+        ),
+    )
+
+
+def data_nodes(regions: Iterable[Region]) -> dict[int, list[Node]]:
+    """By region id, in one query."""
+    rows = Node.objects.filter(region__in=[region.pk for region in regions]).exclude(role=NodeRole.CONTROLLER)
+    nodes = defaultdict(list)
+    for node in rows.select_related("cluster", "host__rack").defer("settings"):
+        nodes[node.region_id].append(node)
+    return nodes
+
+
+def levels_of(regions: Sequence[Region]) -> dict[int, Levels]:
+    """By region id. The regions should come with their clusters."""
+    nodes = data_nodes(regions)
+    return {region.pk: measure(region, nodes[region.pk]) for region in regions}

@@ -1,0 +1,1 @@
+"""Broker settings: seeing them, comparing them, and changing them through a request."""

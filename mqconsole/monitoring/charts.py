@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,8 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from mqconsole.monitoring.history.blocks import Scope
-from mqconsole.monitoring.history.reading import History, read_history
+from mqconsole.monitoring.history.blocks import Scope, metrics_of
+from mqconsole.monitoring.history.reading import History, read_histories, read_history
 
 RANGES = {
     "15m": (gettext_lazy("15 min"), 900),
@@ -48,15 +48,17 @@ class Charts:
         self.range = asked if asked in RANGES else DEFAULT_RANGE
         self.ranges = [(key, label) for key, (label, _seconds) in RANGES.items()]
         self.until = time.time()
+        self.since = self.until - RANGES[self.range][1]
         self.charts: list[Chart] = []
 
     def _read(self, subject: Any) -> History:
-        scope, since = Scope(subject._meta.model_name), self.until - RANGES[self.range][1]
-        return read_history(getattr(subject, "cluster_id", subject.pk), scope, subject.pk, since, self.until)
+        scope = Scope(subject._meta.model_name)
+        return read_history(getattr(subject, "cluster_id", subject.pk), scope, subject.pk, self.since, self.until)
 
     def of(self, subject: Any) -> "Charts":
         history = self._read(subject)
-        self._add(_("Throughput"), [(_("In"), history, "tps_in"), (_("Out"), history, "tps_out")])
+        rates = ((_("In"), "tps_in"), (_("Out"), "tps_out"))
+        self._add(_("Throughput"), [(label, history, metric) for label, metric in rates if metric in history.series])
         if "lag" in history.series:
             self._add(_("Lag"), [(_("Lag"), history, "lag")])
         return self
@@ -65,6 +67,16 @@ class Charts:
         histories = [(str(subject), self._read(subject)) for subject in subjects]
         for title, metric in ((_("Messages in"), "tps_in"), (_("Lag"), "lag")) if histories else ():
             self._add(title, [(name, history, metric) for name, history in histories])
+        return self
+
+    def side_by_side(
+        self, cluster_id: int, scope: Scope, labels: Mapping[int, str], headings: Mapping[str, tuple[Any, Any]]
+    ) -> "Charts":
+        """A chart for each of the scope's metrics, headed by its title and unit, with a line for each labelled id."""
+        histories = read_histories(cluster_id, scope, list(labels), self.since, self.until)
+        for metric in metrics_of(scope) if labels else ():
+            lines = [(label, histories[object_id], metric) for object_id, label in labels.items()]
+            self.charts.append(Chart(metric, *headings[metric], lines, self.until))
         return self
 
     def _add(self, title: str, lines: Sequence[tuple[str, History, str]]) -> None:

@@ -20,6 +20,10 @@ class Scope(StrEnum):
     TOPIC = "topic"
     GROUP = "group"
     SUBSCRIPTION = "subscription"
+    REGION = "region"
+    VOTER = "voter"
+    NAME_SERVER = "name_server"
+    ZOOKEEPER = "zookeeper"
 
 
 class Quality(IntEnum):
@@ -28,13 +32,25 @@ class Quality(IntEnum):
     COMPLETE = 2
 
 
-# Figures are stored as whole numbers: rates in tenths.
-SCALES = {"tps_in": 10, "tps_out": 10, "lag": 1}
+# Stored blocks are read by position, so a scope's metrics can't change without a migration.
+_METRICS = {
+    Scope.CLUSTER: ("tps_in", "tps_out", "lag"),
+    Scope.NODE: ("tps_in", "tps_out"),
+    Scope.TOPIC: ("tps_in", "tps_out", "lag"),
+    Scope.GROUP: ("tps_in", "tps_out", "lag"),
+    Scope.SUBSCRIPTION: ("tps_out", "lag"),
+    Scope.REGION: ("tps_in",),
+    Scope.VOTER: ("lag", "last_fetch_ms", "epoch"),
+    Scope.NAME_SERVER: ("latency_ms", "broker_groups", "topics"),
+    Scope.ZOOKEEPER: ("write_rate", "latency_ms", "outstanding", "connections", "watches", "znodes"),
+}
+_IN_TENTHS = ("tps_in", "tps_out", "write_rate", "latency_ms")
+# Figures are stored as whole numbers.
+SCALES = {metric: 10 if metric in _IN_TENTHS else 1 for metrics in _METRICS.values() for metric in metrics}
 
 
 def metrics_of(scope: Scope) -> list[str]:
-    left_out = {Scope.NODE: "lag", Scope.SUBSCRIPTION: "tps_in"}.get(scope)
-    return [metric for metric in SCALES if metric != left_out]
+    return list(_METRICS[scope])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """One object's figures over a stretch of time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,8 +29,18 @@ class History:
 
 def read_history(cluster_id: int, scope: Scope, object_id: int, since: float, until: float) -> History:
     """Past MAX_POINTS samples, a point is the peak of its stretch."""
-    metrics = metrics_of(scope)
-    times, values, qualities = _samples(cluster_id, scope, object_id, since, until)
+    return read_histories(cluster_id, scope, [object_id], since, until)[object_id]
+
+
+def read_histories(cluster_id: int, scope: Scope, ids: Sequence[int], since: float, until: float) -> dict[int, History]:
+    """Several objects of one cluster, in one query."""
+    return {
+        object_id: _history(metrics_of(scope), *samples)
+        for object_id, samples in _samples(cluster_id, scope, ids, since, until).items()
+    }
+
+
+def _history(metrics: Sequence[str], times: Integers, values: Integers, qualities: Integers) -> History:
     longest_step = stale_after().total_seconds() * 1000
     if times.size > MAX_POINTS:
         step = int(times[-1] - times[0]) // MAX_POINTS + 1
@@ -54,25 +65,26 @@ def read_history(cluster_id: int, scope: Scope, object_id: int, since: float, un
 
 
 def _samples(
-    cluster_id: int, scope: Scope, object_id: int, since: float, until: float
-) -> tuple[Integers, Integers, Integers]:
+    cluster_id: int, scope: Scope, ids: Sequence[int], since: float, until: float
+) -> dict[int, tuple[Integers, Integers, Integers]]:
     # Each side of the OR names the whole index, or SQLite scans the cluster's history.
     own = {"cluster_id": cluster_id, "scope": scope, "last_at__gte": since, "first_at__lte": until}
     stored = HistoryBlock.objects.filter(
-        Q(compacted__in=[False], bucket=object_id // OPEN_WIDTH, **own)
-        | Q(compacted__in=[True], bucket=object_id // COMPACTED_WIDTH, **own)
+        Q(compacted__in=[False], bucket__in={object_id // OPEN_WIDTH for object_id in ids}, **own)
+        | Q(compacted__in=[True], bucket__in={object_id // COMPACTED_WIDTH for object_id in ids}, **own)
     )
-    metrics = metrics_of(scope)
-    nothing = np.zeros((len(metrics), 0), np.int64)
-    times, values, qualities = [nothing[0]], [nothing], [nothing]
+    nothing = np.zeros((len(metrics_of(scope)), 0), np.int64)
+    parts = {object_id: [(nothing[0], nothing, nothing)] for object_id in ids}
     for data in stored.values_list("data", flat=True):
         block = Block.unpack(data)
-        position = block.ids.searchsorted(object_id)
-        if position < block.ids.size and block.ids[position] == object_id:
-            times.append(block.times)
-            values.append(block.values[:, position].copy())
-            qualities.append(block.qualities[:, position].copy())
-    all_times = np.concatenate(times)
-    order = all_times.argsort()
-    order = order[(all_times[order] >= since * 1000) & (all_times[order] <= until * 1000)]
-    return all_times[order], np.hstack(values)[:, order], np.hstack(qualities)[:, order]
+        for object_id, found in parts.items():
+            position = block.ids.searchsorted(object_id)
+            if position < block.ids.size and block.ids[position] == object_id:
+                found.append((block.times, block.values[:, position].copy(), block.qualities[:, position].copy()))
+    samples = {}
+    for object_id, found in parts.items():
+        times, values, qualities = (np.hstack(arrays) for arrays in zip(*found, strict=True))
+        order = times.argsort()
+        order = order[(times[order] >= since * 1000) & (times[order] <= until * 1000)]
+        samples[object_id] = times[order], values[:, order], qualities[:, order]
+    return samples

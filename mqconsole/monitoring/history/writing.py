@@ -27,6 +27,20 @@ def blocks_of_poll(
     return _split(block, cluster.pk, scope, compacted=False)
 
 
+def record(cluster: Cluster, scope: Scope, at: float, figures: Mapping[int, Mapping[str, float | None]]) -> None:
+    """Store one sample of a few objects, by id and metric. None is unknown, and `METRIC_complete` may be false."""
+    if not figures:
+        return
+    totals = {
+        metric: Totals(
+            np.array([own[metric] for own in figures.values()], float),
+            np.array([own.get(f"{metric}_complete", True) for own in figures.values()], bool),
+        )
+        for metric in metrics_of(scope)
+    }
+    HistoryBlock.objects.bulk_create(blocks_of_poll(cluster, scope, at, list(figures), totals))
+
+
 def _split(block: Block, cluster_id: int, scope: str, *, compacted: bool) -> Iterator[HistoryBlock]:
     buckets = block.ids // (COMPACTED_WIDTH if compacted else OPEN_WIDTH)
     for bucket, start, size in zip(*np.unique(buckets, return_index=True, return_counts=True), strict=True):

@@ -100,7 +100,9 @@ def test_a_batch_that_is_refused_for_one_topic_s_sake_is_read_topic_by_topic(roc
         rocketmq, account(rocketmq, "prefixed", {"Topic:topic-00*": ["Get"], "Group:*": ["Get"]})
     ) as narrow:
         read = {name: offsets for name, offsets in narrow.read_snapshot().offsets.items() if offsets.ends}
-    assert read == {f"topic-{number:04}": whole[f"topic-{number:04}"] for number in range(100)}
+    # A retry topic is governed by the rules for its group.
+    allowed = ["%RETRY%group-0000", *(f"topic-{number:04}" for number in range(100))]
+    assert read == {name: whole[name] for name in allowed}
 
 
 def test_the_passwords_in_a_node_s_settings_never_leave_the_driver(rocketmq, driver):

@@ -18,6 +18,7 @@ from mqconsole.brokers.connection import Engine
 MODES = {Engine.KAFKA: ("kraft", "zookeeper"), Engine.ROCKETMQ: ("master", "master-slave", "dledger", "controller")}
 DEFAULT_VERSIONS = {"kraft": "4.3.2", "zookeeper": "3.9.2"} | dict.fromkeys(MODES[Engine.ROCKETMQ], "5.3.3")
 NODES_PER_BROKER = {"master-slave": 2, "dledger": 3, "controller": 2}
+_VERSION = re.compile(r"[345]\.\d+\.\d+")
 
 
 class Behaviour(StrEnum):
@@ -86,6 +87,25 @@ class MachineSpec:
 
 
 @dataclass(frozen=True, slots=True)
+class NodeSpec:
+    """How one broker node differs from the rest of its cluster.
+
+    ClusterSpec("shop", settings={"num.io.threads": "16"}, nodes={2: NodeSpec({"num.io.threads": "8"}, disk_used=0.9)})
+    """
+
+    # Lines of its configuration file, over the cluster's `settings`.
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # The release that it reports. It still behaves as the cluster's does. Not on ZooKeeper.
+    version: str = ""
+    # Other files fill its disk to at least this share.
+    disk_used: float = 0.0
+
+    def __post_init__(self) -> None:
+        _require(not self.version or _VERSION.fullmatch(self.version), "A node's version must look like 4.9.7.")
+        _require(0 <= self.disk_used <= 1, "A node's disk_used must lie between 0 and 1.")
+
+
+@dataclass(frozen=True, slots=True)
 class ClusterSpec:
     """Kafka's brokers have the ids 1, 2... and its controllers 1001, 1002...
 
@@ -115,6 +135,11 @@ class ClusterSpec:
     machines: tuple[MachineSpec, ...] = ()
     # Broker nodes that are stopped at the first start, counted from 0 in the same order.
     stopped: tuple[int, ...] = ()
+    # Lines of every broker's configuration file, under the engine's own names. They are read at each start, and what
+    # a client has changed since lies over them. RocketMQ's `brokerRole` counts for a fixed master alone.
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # Broker nodes that differ from the rest, counted from 0 in the order of `machines`.
+    nodes: Mapping[int, NodeSpec] = field(default_factory=dict)
     environment: str = "production"
     data_centre: str = ""
 
@@ -123,11 +148,12 @@ class ClusterSpec:
         object.__setattr__(self, "mode", self.mode or MODES[self.engine][0])
         _require(self.mode in MODES[self.engine], f"The mode of {self.name} must be one of {MODES[self.engine]}.")
         object.__setattr__(self, "version", self.version or DEFAULT_VERSIONS[self.mode])
-        _require(re.fullmatch(r"[345]\.\d+\.\d+", self.version), f"The version of {self.name} must look like 4.9.7.")
+        _require(_VERSION.fullmatch(self.version), f"The version of {self.name} must look like 4.9.7.")
         _require(self.mode != "zookeeper" or self.version < "4", f"{self.name}: Kafka 4 does not run on ZooKeeper.")
         _require(self.brokers >= 1 and self.coordinators >= 1, f"{self.name} needs a broker and a coordinator.")
         _require(len(self.machines) in (0, self.node_count), f"{self.name} needs {self.node_count} machines, or none.")
         _require(set(self.stopped) <= set(range(self.node_count)), f"{self.name} stops a node that it does not have.")
+        _require(set(self.nodes) <= set(range(self.node_count)), f"{self.name} describes a node that it does not have.")
         _require_unique((topic.name for topic in self.topics), f"{self.name} has two topics")
         _require_unique((group.name for group in self.groups), f"{self.name} has two groups")
         for topic in self.topics:

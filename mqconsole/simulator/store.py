@@ -8,7 +8,7 @@ from mqconsole.simulator import documents
 from mqconsole.simulator.errors import SimulatorError
 from mqconsole.simulator.model.cluster import Cluster, Journal
 
-FORMAT = 1
+FORMAT = 2
 STATE_FILE = "state.sqlite3"
 _SCHEMA = f"""
 BEGIN;

@@ -51,6 +51,7 @@ def test_the_cluster_is_described(driver, mode):
     ]
     assert {node.mode for node in nodes} == {mode}
     assert 0 < nodes[0].disk_used < 1
+    assert nodes[0].disk_bytes > 2**30
 
 
 def test_a_topic_s_whole_life(kafka, driver):

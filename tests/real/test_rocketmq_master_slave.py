@@ -45,6 +45,7 @@ def test_the_slave_is_measured_too(rocketmq, driver):
     assert (master.key, master.role) == (rocketmq.brokers[0].address, NodeRole.MASTER)
     assert (slave.role, slave.up, slave.version, slave.mode) == (NodeRole.SLAVE, True, "4.9.7", "master-slave")
     assert 0 < slave.disk_used < 1
+    assert slave.disk_bytes > 2**30
 
 
 @pytest.mark.parametrize("keys", [None, ("stranger", "some-secret"), (ADMIN[0], "a-wrong-secret")])

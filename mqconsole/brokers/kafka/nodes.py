@@ -48,6 +48,7 @@ class NodeSurvey:
         nodes = {}
         for number, broker in session.brokers.items():
             failure, software = failures.get(broker.address), session.pool.software.get(broker.address)
+            disk_used, disk_bytes = disks.get(number, (None, None))
             nodes[str(number)] = Node(
                 key=str(number),
                 address=broker.address,
@@ -58,20 +59,22 @@ class NodeSurvey:
                 rack=broker.rack,
                 version=software.release if software else "",
                 mode=session.mode,
-                disk_used=disks.get(number),
+                disk_used=disk_used,
+                disk_bytes=disk_bytes,
             )
         return nodes
 
-    def _disks(self) -> dict[int, float]:
-        """The share in use of each broker's fullest log directory, which brokers tell from 3.3 on."""
+    def _disks(self) -> dict[int, tuple[float, int]]:
+        """The share in use of each broker's fullest log directory, and the size of all. Brokers tell from 3.3 on."""
         session = self._session
         used = {}
         asked = {node: [_DISKS] for node in session.brokers if session.supports(node, _DISKS)}
         for node, reply in read_each(session.ask_each(asked)):
             if not isinstance(reply, DriverError):
-                shares = [1 - disk.usable_bytes / disk.total_bytes for disk in reply.results if disk.total_bytes > 0]
-                if shares:
-                    used[node] = max(shares)
+                # Directories with the very same figures lie on one disk.
+                disks = {(disk.usable_bytes, disk.total_bytes) for disk in reply.results if disk.total_bytes > 0}
+                if disks:
+                    used[node] = max(1 - free / size for free, size in disks), sum(size for _, size in disks)
         return used
 
     def _controllers(self, known: Sequence[Node]) -> dict[str, Node]:

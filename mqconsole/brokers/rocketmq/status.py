@@ -22,6 +22,7 @@ class Runtime:
     # Empty when unknown, which compares as older than every release.
     release: tuple[int, ...] = ()
     disk_used: float | None = None
+    disk_bytes: int | None = None
     # False while the commit log still begins at its first byte, so that every queue begins at 0.
     has_expired_data: bool = True
     # Changes with every write, expiry and restart. None while writes are still on their way to the queues.
@@ -73,6 +74,12 @@ def parse_config(frame: Frame) -> dict[str, str | None]:
     return config
 
 
+def _disk_bytes(capacity: str) -> int | None:
+    """From "Total : 1.8 TiB, Free : ...", which is rounded, and has the decimal mark of the broker's locale."""
+    total = re.match(r"Total : (\d+)[.,](\d) ([KMGTPE])iB", capacity)
+    return (int(total[1] + total[2]) << 10 * ("KMGTPE".index(total[3]) + 1)) // 10 if total else None
+
+
 def _runtime(info: Any) -> Runtime:
     table = info["table"]
     release = re.match(r"V(\d+)_(\d+)_(\d+)", table.get("brokerVersionDesc", ""))
@@ -81,6 +88,7 @@ def _runtime(info: Any) -> Runtime:
     return Runtime(
         release=tuple(map(int, release.groups())) if release else (),
         disk_used=max((ratio for ratio in disks if ratio >= 0), default=None),
+        disk_bytes=_disk_bytes(table.get("commitLogDirCapacity", "")),
         has_expired_data=table.get("commitLogMinOffset") not in ("0", "-1"),
         store_mark=mark if all(mark) and table.get("dispatchBehindBytes") == "0" else None,
     )

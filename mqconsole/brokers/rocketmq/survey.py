@@ -143,6 +143,7 @@ def _node(
         version=status.runtime.version or node.version,
         mode=_mode(status, group_size) or node.mode,
         disk_used=status.runtime.disk_used,
+        disk_bytes=status.runtime.disk_bytes,
     )
 
 

@@ -10,16 +10,19 @@ from mqconsole.simulator.kafka.calls import Call
 from mqconsole.simulator.kafka.names import name_problem
 from mqconsole.simulator.kafka.settings import (
     BROKER_SETTINGS,
+    DYNAMIC_SETTINGS,
     TOPIC_SETTINGS,
     Definition,
     Kind,
     check_settings,
     configure,
+    inherited,
     list_items,
     server_properties,
     setting,
 )
 from mqconsole.simulator.kafka.wire import Reply, outcome
+from mqconsole.simulator.model.nodes import Node
 from mqconsole.simulator.model.topics import Topic
 
 TOPIC, BROKER = 2, 4
@@ -28,26 +31,35 @@ SET, DELETE, APPEND, SUBTRACT = range(4)
 
 class Source(IntEnum):
     TOPIC = 1
+    BROKER = 2
     SERVER_PROPERTIES = 4
     DEFAULT = 5
 
 
-def topic_entries(config: Mapping[str, str]) -> list[Reply]:
-    return _entries(TOPIC_SETTINGS, config, Source.TOPIC)
+def topic_entries(config: Mapping[str, str], node: Node) -> list[Reply]:
+    """What the topic does not set is told from the answering broker's own settings, wherever the topic lies."""
+    layers = {Source.SERVER_PROPERTIES: inherited(node.configured), Source.BROKER: inherited(node.changed)}
+    return _entries(TOPIC_SETTINGS, {**layers, Source.TOPIC: config})
 
 
-def _entries(definitions: Mapping[str, Definition], given: Mapping[str, str], source: Source) -> list[Reply]:
-    return [
-        {
-            "name": name,
-            "value": given.get(name, definition.default),
-            "read_only": source is Source.SERVER_PROPERTIES and not definition.inherits,
-            "config_source": source if name in given else Source.DEFAULT,
-            "is_sensitive": definition.kind is Kind.PASSWORD,
-            "config_type": definition.kind,
-        }
-        for name, definition in definitions.items()
-    ]
+def _entries(definitions: Mapping[str, Definition], layers: Mapping[Source, Mapping[str, str]]) -> list[Reply]:
+    """A later layer lies over an earlier one."""
+    given = {name: (value, source) for source, layer in layers.items() for name, value in layer.items()}
+    entries = []
+    for name, definition in definitions.items():
+        value, source = given.get(name, (definition.default, Source.DEFAULT))
+        secret = definition.kind is Kind.PASSWORD
+        entries.append(
+            {
+                "name": name,
+                "value": None if secret else value,
+                "read_only": definitions is BROKER_SETTINGS and name not in DYNAMIC_SETTINGS,
+                "config_source": source,
+                "is_sensitive": secret,
+                "config_type": definition.kind,
+            }
+        )
+    return entries
 
 
 def describe_configs(call: Call) -> Reply:
@@ -64,7 +76,7 @@ def _describe(call: Call, kind: int, name: str) -> list[Reply]:
     if kind == TOPIC:
         if problem := name_problem(name):
             raise errors.InvalidTopicError(problem)
-        return topic_entries(call.topic(name).config)
+        return topic_entries(call.topic(name).config, call.node)
     if kind != BROKER:
         raise errors.InvalidRequestError(f"Unsupported resource type: {kind}")
     if not name:
@@ -73,7 +85,8 @@ def _describe(call: Call, kind: int, name: str) -> list[Reply]:
         raise errors.InvalidRequestError(
             f"Unexpected broker id, expected {call.node.id} or empty string, but received {name}"
         )
-    return _entries(BROKER_SETTINGS, server_properties(call.cluster, call.node), Source.SERVER_PROPERTIES)
+    properties = server_properties(call.cluster, call.node)
+    return _entries(BROKER_SETTINGS, {Source.SERVER_PROPERTIES: properties, Source.BROKER: call.node.changed})
 
 
 def alter_configs(call: Call) -> Reply:

@@ -63,9 +63,9 @@ def _accept(call: Call, topic: Topic, partition: Partition, records: bytes) -> t
         raise errors.InvalidRequiredAcksError
     if topic.name in INTERNAL_TOPICS:
         raise errors.InvalidTopicError(f"Cannot append to internal topic {topic.name}")
-    if len(records) > int(setting(topic, "max.message.bytes")):
+    if len(records) > int(setting(topic, "max.message.bytes", call.node)):
         raise errors.MessageSizeTooLargeError
-    replica_set, needed = partition.replica_set, int(setting(topic, "min.insync.replicas"))
+    replica_set, needed = partition.replica_set, int(setting(topic, "min.insync.replicas", call.node))
     if call.cluster.release >= (4,):
         needed = min(needed, len(replica_set.replicas))
     if call.request.acks == ALL_REPLICAS and len(replica_set.in_sync) < needed:

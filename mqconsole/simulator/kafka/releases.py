@@ -29,7 +29,8 @@ def api_versions(call: Call) -> Reply:
     offered = call.service.offered(call.link)
     features = []
     if call.cluster.spec.mode == "kraft":
-        level = max(level for release, level in METADATA_VERSIONS.items() if release <= call.cluster.release)
+        runs = call.node.release or call.cluster.release
+        level = max(level for release, level in METADATA_VERSIONS.items() if release <= runs)
         features = [{"name": "metadata.version", "min_version": 1, "max_version": level}]
     else:
         # Only a ZooKeeper controller sends this, but it is how a client can tell the mode.

@@ -5,7 +5,7 @@ from kafka.errors import BrokerResponseError
 from mqconsole.simulator.errors import SimulatorError
 from mqconsole.simulator.kafka.calls import OFFSETS_TOPIC
 from mqconsole.simulator.kafka.placement import place, rack_ring
-from mqconsole.simulator.kafka.settings import check_settings, configure
+from mqconsole.simulator.kafka.settings import BROKER_SETTINGS, check_settings, configure
 from mqconsole.simulator.model.cluster import Cluster
 from mqconsole.simulator.model.seeding import seed_group, seed_topic
 from mqconsole.simulator.specs import TopicSpec
@@ -14,6 +14,8 @@ OFFSETS = TopicSpec(OFFSETS_TOPIC, 50, config={"cleanup.policy": "compact", "seg
 
 
 def seed_kafka(cluster: Cluster, now: float) -> None:
+    if unknown := {name for node in cluster.nodes for name in node.configured} - set(BROKER_SETTINGS):
+        raise SimulatorError(f"{cluster.spec.name}: the simulator knows no broker setting {min(unknown)}.")
     every_broker = rack_ring(cluster, range(len(cluster.nodes)))
     for spec in (OFFSETS, *cluster.spec.topics):
         try:

@@ -74,6 +74,7 @@ BROKER_SETTINGS = {each.inherits: each for each in TOPIC_SETTINGS.values() if ea
     "advertised.listeners": Definition(None, Kind.STRING),
     "auto.create.topics.enable": Definition("true", Kind.BOOLEAN),
     "auto.leader.rebalance.enable": Definition("true", Kind.BOOLEAN),
+    "background.threads": Definition("10", Kind.INT),
     "broker.id": Definition("-1", Kind.INT),
     "broker.rack": Definition(None, Kind.STRING),
     "controller.quorum.voters": Definition("", Kind.LIST),
@@ -86,6 +87,9 @@ BROKER_SETTINGS = {each.inherits: each for each in TOPIC_SETTINGS.values() if ea
     "log.retention.hours": Definition("168", Kind.INT),
     "log.retention.ms": Definition(None, Kind.LONG),
     "log.roll.hours": Definition("168", Kind.INT),
+    "log.roll.ms": Definition(None, Kind.LONG),
+    "max.connections": Definition("2147483647", Kind.INT, least=0),
+    "max.connections.per.ip": Definition("2147483647", Kind.INT, least=0),
     "node.id": Definition("-1", Kind.INT),
     "num.io.threads": Definition("8", Kind.INT),
     "num.network.threads": Definition("3", Kind.INT),
@@ -100,6 +104,12 @@ BROKER_SETTINGS = {each.inherits: each for each in TOPIC_SETTINGS.values() if ea
     "ssl.key.password": Definition(None, Kind.PASSWORD),
     "ssl.keystore.password": Definition(None, Kind.PASSWORD),
     "zookeeper.connect": Definition(None, Kind.STRING),
+}
+THREAD_POOLS = ("background.threads", "num.io.threads", "num.network.threads", "num.replica.fetchers")
+DYNAMIC_SETTINGS = {
+    *(each.inherits for each in TOPIC_SETTINGS.values() if each.inherits),
+    *THREAD_POOLS,
+    *("log.flush.interval.ms", "log.retention.ms", "log.roll.ms", "max.connections", "max.connections.per.ip"),
 }
 
 
@@ -117,6 +127,7 @@ def server_properties(cluster: Cluster, node: Node) -> dict[str, str]:
     }
     if node.rack:
         properties["broker.rack"] = node.rack
+    properties |= node.configured
     if cluster.spec.mode == "zookeeper":
         return properties | {"zookeeper.connect": f"zookeeper.invalid:2181/{cluster.spec.name}"}
     voters = ",".join(f"{voter.id}@{voter.address}" for voter in cluster.coordinators)
@@ -158,8 +169,15 @@ def list_items(value: str) -> list[str]:
     return [item.strip() for item in value.split(",") if item.strip()]
 
 
-def setting(topic: Topic, name: str) -> str:
-    return topic.config.get(name, TOPIC_SETTINGS[name].default or "")
+def inherited(given: Mapping[str, str]) -> dict[str, str]:
+    """The topic settings that follow from these broker settings."""
+    return {name: given[each.inherits] for name, each in TOPIC_SETTINGS.items() if each.inherits in given}
+
+
+def setting(topic: Topic, name: str, node: Node | None = None) -> str:
+    """With a node, what the topic does not set comes from that broker."""
+    fallback = inherited({**node.configured, **node.changed}) if node else {}
+    return topic.config.get(name, fallback.get(name, TOPIC_SETTINGS[name].default or ""))
 
 
 def configure(cluster: Cluster, topic: Topic, config: Mapping[str, str], now: float) -> None:

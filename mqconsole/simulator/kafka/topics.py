@@ -40,7 +40,8 @@ def create_topics(call: Call) -> Reply:
             config = {entry.name: entry.value for entry in wanted.configs}
             check_settings(config)
             layout = _first_layout(call, wanted)
-            result.update(num_partitions=len(layout), replication_factor=len(layout[0]), configs=topic_entries(config))
+            entries = topic_entries(config, call.node)
+            result.update(num_partitions=len(layout), replication_factor=len(layout[0]), configs=entries)
             if not call.dry:
                 topic = cluster.create_topic(name)
                 cluster.add_partitions(topic, (((None, n), replicas) for n, replicas in enumerate(layout)))

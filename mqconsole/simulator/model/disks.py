@@ -17,7 +17,8 @@ class Disks:
     def used(self, position: int) -> int:
         if self._cluster.clock.now() > self._measured_at + MEASURE_EVERY:
             self._used, self._measured_at = _measure(self._cluster), self._cluster.clock.now()
-        return min(self._used[position], self._cluster.disk_bytes)
+        size = self._cluster.disk_bytes
+        return min(max(self._used[position], round(size * self._cluster.nodes[position].least_disk_used)), size)
 
 
 def fitting_disk_bytes(cluster: Cluster) -> int:

@@ -1,7 +1,7 @@
 """Server processes, and who leads among those that hold the same data."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from mqconsole.simulator.control import NodeState
@@ -24,6 +24,11 @@ class Node:
     started_at: float = 0.0
     # When it stopped, or when the cluster gives up on it while it hangs.
     lost_at: float | None = None
+    # The release that it reports, what its configuration file said at first, and what clients have changed since.
+    release: tuple[int, ...] = ()
+    configured: Mapping[str, str] = field(default_factory=dict)
+    changed: dict[str, str] = field(default_factory=dict)
+    least_disk_used: float = 0.0
 
     @property
     def address(self) -> str:

@@ -13,7 +13,7 @@ from mqconsole.simulator.model.groups import Group, Pace, Reader, usual_delay
 from mqconsole.simulator.model.nodes import Node
 from mqconsole.simulator.model.topics import Topic
 from mqconsole.simulator.model.traffic import Clock
-from mqconsole.simulator.specs import Behaviour, ClusterSpec, FleetSpec, GroupSpec, MachineSpec, TopicSpec
+from mqconsole.simulator.specs import Behaviour, ClusterSpec, FleetSpec, GroupSpec, MachineSpec, NodeSpec, TopicSpec
 
 FIRST_CONTROLLER_ID = 1001
 # Slow enough that the lag grows even while the waves ebb.
@@ -41,6 +41,9 @@ def _broker_nodes(spec: ClusterSpec) -> list[Node]:
     nodes = []
     for n, machine in enumerate(spec.machines or [MachineSpec()] * spec.node_count):
         node = Node(f"{spec.name}/broker/{n}", n + 1, rack=machine.rack, host=machine.host)
+        own = spec.nodes.get(n, NodeSpec())
+        node.release = tuple(map(int, (own.version or spec.version).split(".")))
+        node.configured, node.least_disk_used = {**spec.settings, **own.settings}, own.disk_used
         if spec.engine is Engine.ROCKETMQ:
             group, node.id = divmod(n, spec.nodes_per_broker)
             letters = chr(ord("a") + group % 26) + (str(group // 26) if group >= 26 else "")

@@ -66,9 +66,11 @@ def measure(cluster: Cluster, broker: str, now: float) -> Totals:
 def broker_config(call: Call) -> Answer:
     cluster, node = call.cluster, call.link.node
     mode, secured = cluster.spec.mode, bool(cluster.spec.username)
-    master_role = "ASYNC_MASTER" if mode in ("master", "master-slave") else "SYNC_MASTER"
+    given = {**node.configured, **node.changed}
+    master_role = given.get("brokerRole", "ASYNC_MASTER") if mode in ("master", "master-slave") else "SYNC_MASTER"
     config: dict[str, object] = {
         **_FIXED_CONFIG,
+        **given,
         "aclEnable": secured and cluster.release < (5, 3),
         "brokerClusterName": cluster.spec.name,
         "brokerId": broker_id(cluster, node),
@@ -93,6 +95,7 @@ def runtime_info(call: Call) -> Answer:
     totals = call.service.totals(call.broker, call.now)
     put, get = (totals.put_tps, totals.get_tps) if is_master(cluster, node) else (0.0, 0.0)
     disk = call.service.disks.used(cluster.nodes.index(node)) / cluster.disk_bytes
+    size = cluster.disk_bytes / 2**30
     rates = {"putTps": put, "getFoundTps": get, "getMissTps": 0.0, "getTotalTps": get}
     rates["getTransferredTps" if cluster.release >= (5,) else "getTransferedTps"] = get
     figures = {
@@ -101,7 +104,8 @@ def runtime_info(call: Call) -> Answer:
         "bootTimestamp": round(node.started_at * 1000),
         "brokerActive": "true",
         "brokerVersion": release_ordinal(cluster),
-        "brokerVersionDesc": "V" + cluster.spec.version.replace(".", "_"),
+        "brokerVersionDesc": "V" + "_".join(map(str, node.release)),
+        "commitLogDirCapacity": f"Total : {size:.1f} GiB, Free : {size * (1 - disk):.1f} GiB.",
         "commitLogDiskRatio": f"{disk:.4f}",
         "commitLogMaxOffset": totals.written_bytes,
         "commitLogMinOffset": totals.expired_bytes,

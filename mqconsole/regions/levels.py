@@ -10,6 +10,7 @@ from mqconsole.clusters.models import Node, Region
 # Taken as the capacity where none is stated: the usual advice for one Kafka broker.
 PARTITIONS_PER_NODE = 4000
 HIGH_WATER = 0.8
+PEAK_DAYS = 30
 
 
 @dataclass(frozen=True)

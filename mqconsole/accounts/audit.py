@@ -68,8 +68,8 @@ def delete_audited(instance: models.Model, *, actor: Actor) -> None:
     record(actor, f"{instance._meta.model_name}.delete", instance)
     try:
         instance.delete()
-    except models.ProtectedError as error:
-        holders = list(error.protected_objects)
+    except (models.ProtectedError, models.RestrictedError) as error:
+        holders = list(error.args[1])
         raise Conflict(
             _("%(name)s can't be deleted while it has these: %(holders)s.")
             % {"name": instance, "holders": ", ".join(sorted(map(str, holders[:5]))) + ("…" if holders[5:] else "")}

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from mqconsole.accounts.authentication import signed_in
 from mqconsole.clusters import actions, queries, serializers
-from mqconsole.clusters.models import Cluster, Node, Region
+from mqconsole.clusters.models import Cluster, Node
 from mqconsole.core.access import Access, Role
 from mqconsole.core.api import DryRunSerializer, is_dry_run, orderings
 
@@ -90,11 +90,3 @@ class NodeViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[Node])
     @action(detail=True, url_path="settings")
     def stored_settings(self, request: Request, pk: str) -> Response:
         return Response(serializers.SettingsSerializer(self.get_object()).data)
-
-
-class RegionViewSet(viewsets.ReadOnlyModelViewSet[Region]):
-    access = Access()
-    queryset = Region.objects.select_related("cluster")
-    serializer_class = serializers.RegionSerializer
-    filterset_class = queries.RegionFilters
-    orderings = orderings("name", cluster="cluster__name")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
@@ -44,6 +45,13 @@ class Profile(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("profile", args=[self.pk])
+
+    def clean(self) -> None:
+        if self.min_replicas and self.replicas and self.replicas < self.min_replicas:
+            raise ValidationError({"replicas": _("The default is below the fewest that the profile allows.")})
+        defaults = {name for config in self.topic_config.values() for name in config}
+        if loose := sorted(set(self.fixed_settings) - defaults):
+            raise ValidationError({"fixed_settings": _("Not among the topic defaults: %s.") % ", ".join(loose)})
 
     def expected_of(self, engine: str, role: str, mode: str) -> dict[str, str]:
         """The settings that a node should have."""

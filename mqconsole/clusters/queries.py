@@ -4,7 +4,7 @@ import django_filters
 from django.db.models import BooleanField, Case, F, Q, QuerySet, Value, When
 from django.utils.translation import gettext_lazy as _
 
-from mqconsole.clusters.models import Cluster, Node, Region, stale_before
+from mqconsole.clusters.models import Cluster, Node, stale_before
 from mqconsole.core.filters import FilterSet, NameFilter
 
 
@@ -19,7 +19,7 @@ def clusters() -> QuerySet[Cluster]:
 
 def nodes() -> QuerySet[Node]:
     current = Case(When(polled_lately("cluster__"), then=F("polled_up")), default=None, output_field=BooleanField())
-    return Node.objects.select_related("cluster", "region").defer("settings").annotate(current_up=current)
+    return Node.objects.select_related("cluster", "region", "host").defer("settings").annotate(current_up=current)
 
 
 def cluster_filter(path: str = "cluster__name") -> NameFilter:
@@ -35,21 +35,15 @@ class ClusterFilters(FilterSet):
 
 
 class NodeFilters(FilterSet):
-    search_fields = ("address", "broker", "rack")
+    search_fields = ("address", "broker", "rack", "host__name")
     shown = ("cluster", "role")
     cluster = cluster_filter()
     region = django_filters.CharFilter("region__name", label=_("Region"))
+    host = django_filters.CharFilter("host__name", label=_("Host"))
+    has_host = django_filters.BooleanFilter("host", "isnull", exclude=True, label=_("Has a host"))
     role = django_filters.ChoiceFilter(choices=Node.Role.choices, label=_("Role"), empty_label=_("Any role"))
     up = django_filters.BooleanFilter("current_up", label=_("Up"))
 
     class Meta:
         model = Node
-        fields = ["address", "broker"]
-
-
-class RegionFilters(FilterSet):
-    cluster = cluster_filter()
-
-    class Meta:
-        model = Region
-        fields = ["name"]
+        fields = ["address", "broker", "kind"]

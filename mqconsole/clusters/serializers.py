@@ -6,7 +6,7 @@ from rest_framework import serializers
 from mqconsole.brokers.connection import SASL_MECHANISMS, Engine
 from mqconsole.brokers.errors import Cause
 from mqconsole.clusters.credentials import describe_security
-from mqconsole.clusters.models import Cluster, Node, Region
+from mqconsole.clusters.models import Cluster, Node
 from mqconsole.core.api import NameField, Strict
 
 MAX_PEM = 200_000
@@ -135,11 +135,3 @@ def setting_rows(stored: dict[str, list[Any]]) -> list[dict[str, Any]]:
         for name, (value, explicit) in stored.items()
     ]
     return sorted(rows, key=lambda row: (not row["explicit"], row["name"]))
-
-
-class RegionSerializer(serializers.ModelSerializer[Region]):
-    cluster = NameField(read_only=True)
-
-    class Meta:
-        model = Region
-        fields = ["id", "cluster", "name"]

@@ -9,7 +9,7 @@ from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from mqconsole.accounts.audit import Actor, delete_audited, record, save_audited
-from mqconsole.clusters.models import FLEET_SUBJECT, Cluster, Node
+from mqconsole.clusters.models import FLEET_SUBJECT, Cluster, Node, Region
 from mqconsole.clusters.places import DataCentre, Host, Rack
 from mqconsole.core.access import Role, require_role
 from mqconsole.core.announce import announce
@@ -67,6 +67,9 @@ def site_node(node: Node, fields: Mapping[str, Any], *, actor: Actor) -> Node:
     if not changes:
         return node
     told = {name: {"from": str(getattr(node, name) or ""), "to": str(value or "")} for name, value in changes.items()}
+    if "region" in changes:
+        # Its peaks were partly this node's.
+        Region.objects.filter(pk=node.region_id).update(daily_peaks={})
     for name, value in changes.items():
         setattr(node, name, value)
     node.save(update_fields=changes)

@@ -10,4 +10,4 @@ urlpatterns = [
     path("nodes/<int:pk>/forget/", views.NodeForget.as_view(), name="node-forget"),
 ]
 
-api_routes = {"clusters": api.ClusterViewSet, "nodes": api.NodeViewSet, "regions": api.RegionViewSet}
+api_routes = {"clusters": api.ClusterViewSet, "nodes": api.NodeViewSet}

@@ -14,6 +14,7 @@ from mqconsole.core.access import check_access
 from mqconsole.core.errors import Conflict, Refused
 from mqconsole.core.ordering import unknown_last
 
+MAX_SETTINGS = 100
 MAX_OFFSET = 1_000_000_000
 
 
@@ -82,6 +83,28 @@ class NameField(serializers.SlugRelatedField[Any]):
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(serializers.CharField(max_length=300).run_validation(data))
+
+
+class SettingValueField(serializers.CharField):
+    """Brokers take text, but people write numbers and booleans in JSON."""
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(str(data).lower() if isinstance(data, bool) else data)
+
+
+class ConfigField(serializers.DictField):
+    def __init__(self, *, resettable: bool, **options: Any) -> None:
+        child = SettingValueField(max_length=10_000, allow_blank=True, allow_null=resettable)
+        super().__init__(child=child, required=False, **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            if len(data) > MAX_SETTINGS:
+                raise serializers.ValidationError(_("At most %s settings.") % MAX_SETTINGS)
+            for name in data:
+                if not (0 < len(name) <= 200 and name.isascii() and name.isprintable()):
+                    raise serializers.ValidationError(_("%r is not a setting's name.") % name[:200])
+        return super().to_internal_value(data)
 
 
 def validated(serializer_class: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:

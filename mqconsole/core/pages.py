@@ -79,10 +79,16 @@ class ListPage(LivePage):
     def get_queryset(self) -> QuerySet[Any]:
         raise NotImplementedError
 
+    def rows_of(self, queryset: QuerySet[Any]) -> QuerySet[Any] | list[Any]:
+        """For a short list whose columns are worked out, and so sorted, outside the database."""
+        return queryset
+
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         everything = self.get_queryset()
         filters = self.filterset_class(self.request.GET, everything, request=self.request)
-        table = self.table_class.paged(self.request, filters.qs if filters.is_valid() else everything.none())
+        table = self.table_class.paged(
+            self.request, self.rows_of(filters.qs if filters.is_valid() else everything.none())
+        )
         anything = bool(table.paginator.count) or everything.exists()
         return super().get_context_data(**kwargs, table=table, filters=filters, anything=anything)
 

@@ -11,6 +11,7 @@ from mqconsole.clusters.models import Node, Region
 PARTITIONS_PER_NODE = 4000
 HIGH_WATER = 0.8
 PEAK_DAYS = 30
+PEAK_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,20 @@ class Level:
     @property
     def share(self) -> float | None:
         return None if self.used is None or not self.capacity else self.used / self.capacity
+
+    @property
+    def percent(self) -> int | None:
+        return None if self.share is None else round(100 * self.share)
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.share or 0, self.used or 0
+
+    @property
+    def tone(self) -> str:
+        if self.share is None:
+            return "grey"
+        return "red" if self.share > 1 else "yellow" if self.share >= HIGH_WATER else "green"
 
     def plus(self, more: float) -> "Level":
         return self if self.used is None else replace(self, used=self.used + more)

@@ -1,6 +1,6 @@
 """Every write to a topic's registration."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -13,9 +13,13 @@ from mqconsole.topics.models import Registration
 
 
 @transaction.atomic
-def register_topic(topic: Topic, fields: Mapping[str, Any], *, actor: Actor) -> None:
+def register_topic(
+    topic: Topic, fields: Mapping[str, Any], *, further_regions: Iterable[int] | None = None, actor: Actor
+) -> None:
     require_role(actor, Role.OPERATOR)
     registration, _ = Registration.objects.update_or_create(topic=topic, defaults=fields)
+    if further_regions is not None:
+        registration.further_regions.set(further_regions)
     owner = registration.application
     record(actor, "topic.register", topic, cluster=topic.cluster.name, application=owner.name if owner else None)
     announce(topic.cluster.subject)

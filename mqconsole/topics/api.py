@@ -21,6 +21,7 @@ from mqconsole.monitoring.partitions import partitions_of
 from mqconsole.monitoring.queries import subscriptions
 from mqconsole.topics import queries
 from mqconsole.topics.drift import drift_of
+from mqconsole.topics.models import registration_of
 
 
 class TopicSerializer(ObservedSerializer):
@@ -41,9 +42,14 @@ class TopicSerializer(ObservedSerializer):
 
 class TopicDetailSerializer(TopicSerializer):
     drift = serializers.SerializerMethodField(help_text="Where it differs from what was approved.")
+    further_regions = serializers.SerializerMethodField(help_text="Regions that it has grown into.")
 
     class Meta(TopicSerializer.Meta):
-        fields = [*TopicSerializer.Meta.fields, "drift"]
+        fields = [*TopicSerializer.Meta.fields, "drift", "further_regions"]
+
+    def get_further_regions(self, topic: Topic) -> list[str]:
+        registration = registration_of(topic)
+        return [region.name for region in registration.further_regions.all()] if registration else []
 
     def get_drift(self, topic: Topic) -> list[str]:
         return drift_of(topic)

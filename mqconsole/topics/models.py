@@ -26,6 +26,9 @@ class Registration(models.Model):
     def __str__(self) -> str:
         return self.topic.name
 
+    def further_region_ids(self) -> set[int]:
+        return {region.pk for region in self.further_regions.all()} if self.pk else set()
+
 
 def registration_of(topic: Topic) -> Registration | None:
     return getattr(topic, "registration", None)

@@ -5,33 +5,14 @@ from typing import Any
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from mqconsole.core.api import Strict
+from mqconsole.brokers.connection import Engine
+from mqconsole.core.api import ConfigField, Strict
+from mqconsole.topics.planning.sizing import MAX_PARTITIONS
 
-MAX_PARTITIONS = 10_000
+MAX_RATE = 10**9
+MAX_MESSAGE_BYTES = 2**30
+MAX_RETENTION_HOURS = 10**7
 MAX_REPLICAS = 20
-MAX_SETTINGS = 100
-
-
-class SettingValueField(serializers.CharField):
-    """Brokers take text, but people write numbers and booleans in JSON."""
-
-    def to_internal_value(self, data: Any) -> str:
-        return super().to_internal_value(str(data).lower() if isinstance(data, bool) else data)
-
-
-class ConfigField(serializers.DictField):
-    def __init__(self, *, resettable: bool, **options: Any) -> None:
-        child = SettingValueField(max_length=10_000, allow_blank=True, allow_null=resettable)
-        super().__init__(child=child, required=False, **options)
-
-    def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict):
-            if len(data) > MAX_SETTINGS:
-                raise serializers.ValidationError(_("At most %s settings.") % MAX_SETTINGS)
-            for name in data:
-                if not (0 < len(name) <= 200 and name.isascii() and name.isprintable()):
-                    raise serializers.ValidationError(_("%r is not a setting's name.") % name[:200])
-        return super().to_internal_value(data)
 
 
 def _name(**options: Any) -> serializers.CharField:
@@ -44,12 +25,25 @@ def _partitions(help_text: str) -> serializers.IntegerField:
 
 class TopicCreateSpec(Strict):
     name = _name()
-    cluster = _name(required=False, help_text="Needed unless only one cluster can be written.")
-    region = _name(required=False)
+    cluster = _name(required=False, help_text="Left out, the console proposes one.")
+    region = _name(required=False, help_text="Left out, the console proposes one.")
+    profile = _name(required=False)
+    engine = serializers.ChoiceField([engine.value for engine in Engine], required=False)
+    environment = _name(required=False)
+    peak_rate = serializers.IntegerField(
+        min_value=0, max_value=MAX_RATE, required=False, help_text="Messages a second."
+    )
+    message_bytes = serializers.IntegerField(min_value=1, max_value=MAX_MESSAGE_BYTES, required=False)
+    retention_hours = serializers.FloatField(min_value=0.001, max_value=MAX_RETENTION_HOURS, required=False)
     partitions = _partitions("On RocketMQ the total of queues, rounded up to a multiple of the broker groups.")
     replicas = serializers.IntegerField(min_value=1, max_value=MAX_REPLICAS, required=False, help_text="Kafka only.")
     config = ConfigField(resettable=False, help_text="Kafka's topic settings, or RocketMQ's `message.type`.")
     ordered = serializers.BooleanField(required=False, help_text="Producers rely on a key staying in its partition.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "retention_hours" in attrs and "retention.ms" in attrs.get("config", {}):
+            raise serializers.ValidationError({"retention_hours": [_("Give this or retention.ms, not both.")]})
+        return attrs
 
 
 class TopicUpdateSpec(Strict):
@@ -61,6 +55,7 @@ class TopicUpdateSpec(Strict):
     )
     region = _name(required=False, help_text="Where the new partitions go.")
     config = ConfigField(resettable=True, help_text="Only these change. Null returns one to its default.")
+    ordered = serializers.BooleanField(required=False, help_text="Mark it as ordered, or no longer.")
     override = serializers.BooleanField(required=False, help_text="Add partitions to an ordered topic all the same.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from mqconsole.accounts.authentication import signed_in
 from mqconsole.accounts.models import Application
 from mqconsole.clusters.models import FLEET_SUBJECT
 from mqconsole.clusters.serializers import setting_rows
-from mqconsole.core.access import Role
+from mqconsole.core.access import Access, Role
 from mqconsole.core.pages import Link, LivePage
 from mqconsole.monitoring.models import Topic
 from mqconsole.monitoring.partitions import partitions_of
@@ -23,7 +23,8 @@ from mqconsole.topics.drift import drift_of
 from mqconsole.topics.kinds.base import lock_key, owner_for
 from mqconsole.topics.models import registration_of
 from mqconsole.topics.planning.settings import describe_value
-from mqconsole.workflow.models import REQUESTS_SUBJECT
+from mqconsole.workflow.actions import amend
+from mqconsole.workflow.models import REQUESTS_SUBJECT, Request
 from mqconsole.workflow.queries import requests
 from mqconsole.workflow.tables import RequestTable
 from mqconsole.workflow.views import RequestFormPage
@@ -135,6 +136,32 @@ class Apply(RequestFormPage):
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return {**super().get_form_kwargs(), "user": self.request.user}
+
+
+class Amend(RequestFormPage):
+    access = Access.only(Role.OPERATOR)
+    section = "requests"
+    form_class = forms.AmendForm
+    submit_label = _("Change the plan")
+    filed_message = _("The plan is changed. It still needs approval.")
+
+    @cached_property
+    def filed(self) -> Request:
+        return get_object_or_404(Request, pk=self.kwargs["pk"], kind=Apply.kind)
+
+    def get_title(self) -> Any:
+        return _("Change the plan of %s") % self.filed
+
+    def cancel_url(self) -> str:
+        return self.filed.get_absolute_url()
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "request": self.filed}
+
+    def plan(self, form: Any, previewing: bool) -> Request:
+        reason, actor = form.cleaned_data["reason"], signed_in(self.request)
+        amend(self.filed, spec=form.spec(), reason=reason, dry_run=previewing, actor=actor)
+        return self.filed
 
 
 class ExistingTopicRequest(RequestFormPage):

@@ -1,11 +1,13 @@
 """Every write to a request. Each change of state is one conditional update, so of two at once only one happens."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework import serializers
@@ -18,7 +20,7 @@ from mqconsole.core.announce import announce, dispatch
 from mqconsole.core.api import validated
 from mqconsole.core.errors import Conflict, Refused
 from mqconsole.workflow import policy
-from mqconsole.workflow.kinds import KINDS
+from mqconsole.workflow.kinds import KINDS, Proposal
 from mqconsole.workflow.models import REQUESTS_SUBJECT, Request, Step
 from mqconsole.workflow.plans import Forbidden, Severity
 from mqconsole.workflow.tasks import run_job
@@ -27,52 +29,76 @@ from mqconsole.workflow.transitions import move
 State = Request.State
 
 
-def plan_request(kind: str, spec: Any, *, application: Application | None, reason: str, actor: User) -> Request:
-    """The request as it would be filed. It may ask a broker, so it is called outside any transaction."""
-    require_role(actor, Role.DEVELOPER)
-    if application:
-        require_team(actor, application.team)
+def _planned(kind: str, spec: Any, propose: Callable[[dict[str, Any]], Proposal]) -> dict[str, Any]:
+    """The fields of a request that follow from its spec. It may ask a broker, so no transaction may be open."""
     try:
         spec = validated(KINDS[kind].spec_serializer, spec)
     except serializers.ValidationError as error:
         raise serializers.ValidationError({"spec": error.detail}) from None
     try:
-        proposal = KINDS[kind].propose(spec, application=application, actor=actor)
+        proposal = propose(spec)
     except Forbidden as error:
         raise Refused(str(error), findings=[asdict(error.finding)]) from None
     plan = asdict(proposal.plan)
     findings = sorted(plan.pop("findings"), key=lambda finding: list(Severity).index(finding["severity"]))
     if proposal.plan.blockers:
         raise Refused(" ".join(finding.message for finding in proposal.plan.blockers), findings=findings)
-    return Request(
-        kind=kind,
-        requester=actor,
-        application=proposal.application,
-        reason=reason,
-        spec=spec,
-        title=proposal.plan.summary,
-        plan=plan,
-        findings=findings,
-        scope=proposal.scope,
-        scope_name=proposal.scope_name,
-        lock_key=proposal.lock_key,
-    )
+    own = {name: getattr(proposal, name) for name in ("application", "scope", "scope_name", "lock_key")}
+    return {"spec": spec, "title": proposal.plan.summary, "plan": plan, "findings": findings, **own}
+
+
+def plan_request(kind: str, spec: Any, *, application: Application | None, reason: str, actor: User) -> Request:
+    """The request as it would be filed."""
+    require_role(actor, Role.DEVELOPER)
+    if application:
+        require_team(actor, application.team)
+    fields = _planned(kind, spec, partial(KINDS[kind].propose, application=application, actor=actor))
+    return Request(kind=kind, requester=actor, reason=reason, **fields)
 
 
 def file_request(kind: str, spec: Any, *, application: Application | None, reason: str, actor: User) -> Request:
     request = plan_request(kind, spec, application=application, reason=reason, actor=actor)
     with transaction.atomic():
         request.save()
-        Step.objects.bulk_create(
-            Step(request=request, number=number, **step) for number, step in enumerate(request.plan["steps"], 1)
-        )
+        _store_steps(request)
         record(actor, "request.create", request, kind=kind, spec=request.spec, reason=reason)
         announce(REQUESTS_SUBJECT)
     return request
 
 
+def _store_steps(request: Request) -> None:
+    steps = enumerate(request.plan["steps"], 1)
+    Step.objects.bulk_create(Step(request=request, number=number, **step) for number, step in steps)
+
+
+def amend(request: Request, *, spec: dict[str, Any], reason: str = "", dry_run: bool = False, actor: User) -> None:
+    """Plan a pending request again with an approver's changes. A dry run changes only the object that it is given."""
+    kind = request.handler
+    if not kind.may_decide(actor, request):
+        raise PermissionDenied(_("Only an approver may change a plan."))
+    if request.state != State.PENDING or not kind.amendable:
+        raise Conflict(_("The plan of request #%s can't be changed.") % request.pk)
+    if others := sorted(spec.keys() - kind.amendable):
+        text = _("An approver can't change %(others)s, only %(allowed)s.")
+        raise ValidationError({"spec": text % {"others": ", ".join(others), "allowed": ", ".join(kind.amendable)}})
+    fields = _planned(request.kind, kind.amended_spec(request, spec), partial(kind.propose_again, request))
+    if dry_run:
+        for name, value in fields.items():
+            setattr(request, name, value)
+        return
+    with transaction.atomic():
+        _change(request, [State.PENDING], State.PENDING, **fields, revision=F("revision") + 1, amended_by=actor)
+        request.steps.all().delete()
+        _store_steps(request)
+        record(actor, "request.amend", request, spec=spec, reason=reason)
+
+
 @transaction.atomic
-def approve(request: Request, *, reason: str = "", emergency: bool = False, actor: User) -> None:
+def approve(
+    request: Request, *, reason: str = "", emergency: bool = False, revision: int | None = None, actor: User
+) -> None:
+    """`revision` is that of the plan which the approver read."""
+    judged = request.revision if revision is None else revision
     right = policy.approval_right(actor, request)
     if right is policy.Approval.FORBIDDEN:
         raise PermissionDenied(_("You may not approve this request."))
@@ -84,6 +110,8 @@ def approve(request: Request, *, reason: str = "", emergency: bool = False, acto
     if own and not reason.strip():
         raise ValidationError({"reason": _("Say what the emergency is: the admins are told.")})
     _change(request, [State.PENDING], State.RUNNING, **_decision(actor, reason), emergency=own, wake_at=timezone.now())
+    if request.revision != judged:
+        raise Conflict(_("%s has changed the plan meanwhile. Read it again.") % request.amended_by)
     record(actor, "request.emergency_approve" if own else "request.approve", request, reason=reason)
     dispatch(run_job, request.pk)
 

@@ -77,12 +77,14 @@ class RequestSerializer(PlannedRequestSerializer):
     requester = NameField(read_only=True, slug_field="username")
     decided_by = NameField(read_only=True, slug_field="username", allow_null=True)
     reviewed_by = NameField(read_only=True, slug_field="username", allow_null=True)
+    amended_by = NameField(read_only=True, slug_field="username", allow_null=True)
     steps = StepSerializer(many=True)
 
     class Meta(PlannedRequestSerializer.Meta):
         fields = [
             *("id", "state", "error", *PlannedRequestSerializer.Meta.fields, "steps", "requester", "created_at"),
             *("decided_by", "decided_at", "decision_reason", "emergency", "reviewed_by", "finished_at"),
+            *("revision", "amended_by"),
         ]
 
 
@@ -92,6 +94,11 @@ class ReasonSerializer(Strict):
 
 class ApprovalSerializer(ReasonSerializer):
     emergency = serializers.BooleanField(default=False, help_text="Approve your own request. It needs a reason.")
+    revision = serializers.IntegerField(required=False, help_text="Give 409 unless the plan is still this one.")
+
+
+class AmendmentSerializer(ReasonSerializer):
+    spec = serializers.DictField(help_text="The fields to change. Null lets the console work one out.")
 
 
 def _route(act: Callable[..., None], description: str, body: type[Strict] = ReasonSerializer) -> Any:
@@ -123,6 +130,14 @@ class RequestViewSet(viewsets.ReadOnlyModelViewSet[Request]):
             return Response(PlannedRequestSerializer(actions.plan_request(**fields, actor=signed_in(request))).data)
         filed = actions.file_request(**fields, actor=signed_in(request))
         return Response(RequestSerializer(filed).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=AmendmentSerializer, parameters=[DryRunSerializer])
+    @action(detail=True, methods=["post"])
+    def amend(self, request: HttpRequest, pk: str) -> Response:
+        """As an approver, have a pending `topic.create` planned again with another cluster, region or size."""
+        subject, changes = self.get_object(), validated(AmendmentSerializer, request.data)
+        actions.amend(subject, **changes, dry_run=is_dry_run(request), actor=signed_in(request))
+        return Response(RequestSerializer(subject).data)
 
     approve = _route(actions.approve, "Approve a pending request; its job then runs.", ApprovalSerializer)
     reject = _route(actions.reject, "Reject a pending request. It needs a reason.")

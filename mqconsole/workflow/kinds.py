@@ -45,12 +45,22 @@ class RequestKind(ABC):
     spec_serializer: ClassVar[type[Serializer[Any]]]
     # An extra part of the request's page, which gets the plan's `details`.
     details_template: ClassVar[str] = ""
+    # The fields of the spec that an approver may change, and the name of the page for it.
+    amendable: ClassVar[tuple[str, ...]] = ()
+    amend_page: ClassVar[str] = ""
     # How long one step may go on waiting.
     patience_seconds: ClassVar[float] = 120
 
     @abstractmethod
     def propose(self, spec: dict[str, Any], *, application: Application | None, actor: User) -> Proposal:
         """Check that the actor may ask for this, gather the facts and plan. It changes nothing."""
+
+    def amended_spec(self, request: "Request", changes: dict[str, Any]) -> dict[str, Any]:
+        """A change to None lets the console work that field out."""
+        return {name: value for name, value in (request.spec | changes).items() if value is not None}
+
+    def propose_again(self, request: "Request", spec: dict[str, Any]) -> Proposal:
+        return self.propose(spec, application=request.application, actor=request.requester)
 
     @abstractmethod
     def run_step(self, request: "Request", step: "Step") -> str | Wait:

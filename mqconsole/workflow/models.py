@@ -30,6 +30,9 @@ class Request(models.Model):
     title = models.CharField(max_length=600)
     plan = models.JSONField()
     findings = models.JSONField()
+    # Counts the times that an approver has had it planned again, so that an approval can name the plan that it saw.
+    revision = models.PositiveIntegerField(default=1)
+    amended_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
     scope = models.CharField(max_length=100, db_index=True)
     scope_name = models.CharField(max_length=200)
     lock_key = models.CharField(max_length=380, db_index=True)

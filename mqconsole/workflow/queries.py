@@ -11,7 +11,7 @@ from mqconsole.workflow.models import Request
 
 
 def requests() -> QuerySet[Request]:
-    return Request.objects.select_related("requester", "application", "decided_by", "reviewed_by")
+    return Request.objects.select_related("requester", "application", "decided_by", "reviewed_by", "amended_by")
 
 
 def unreviewed() -> QuerySet[Request]:

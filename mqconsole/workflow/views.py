@@ -77,6 +77,7 @@ class RequestPage(LivePage):
             "approve": right is policy.Approval.ALLOWED,
             "emergency": right is policy.Approval.EMERGENCY_ONLY,
             "reject": pending and policy.may_reject(user, subject) and user != subject.requester,
+            "amend": pending and subject.handler.amend_page and subject.handler.may_decide(user, subject),
             "withdraw": pending and policy.may_withdraw(user, subject),
             "pause": running and policy.may_steer(user),
             "resume": subject.state == Request.State.PAUSED and policy.may_steer(user),
@@ -116,8 +117,9 @@ class RequestButton(ButtonAction):
             raise Http404
         act: Any = self.outcomes[verb][0]
         reason = forms.CharField(required=False, max_length=MAX_REASON).clean(posted.get("reason"))
-        emergency = {"emergency": "emergency" in posted} if verb == "approve" else {}
-        act(self.get_next(), reason=reason, **emergency, actor=signed_in(self.request))
+        revision = forms.IntegerField(required=False).clean(posted.get("revision"))
+        approval = {"emergency": "emergency" in posted, "revision": revision} if verb == "approve" else {}
+        act(self.get_next(), reason=reason, **approval, actor=signed_in(self.request))
         return self.outcomes[verb][1]
 
 
@@ -128,17 +130,21 @@ class RequestFormPage(FormPage):
     template_name = "workflow/request_form.html"
     submit_label = _("Submit for approval")
     kind: ClassVar[str]
+    filed_message = _("Filed. This page follows the request as it goes.")
+
+    def plan(self, form: Any, previewing: bool) -> Request:
+        return (actions.plan_request if previewing else actions.file_request)(
+            self.kind,
+            form.spec(),
+            application=form.cleaned_data.get("application"),
+            reason=form.cleaned_data["reason"],
+            actor=signed_in(self.request),
+        )
 
     def act(self, form: Any) -> HttpResponse:
         previewing = "preview" in self.request.POST
         try:
-            request = (actions.plan_request if previewing else actions.file_request)(
-                self.kind,
-                form.spec(),
-                application=form.cleaned_data.get("application"),
-                reason=form.cleaned_data["reason"],
-                actor=signed_in(self.request),
-            )
+            request = self.plan(form, previewing)
         except Refused as refusal:
             return self.render_to_response(self.get_context_data(form=form, refused=refusal.evidence["findings"]))
         except serializers.ValidationError as error:
@@ -146,7 +152,7 @@ class RequestFormPage(FormPage):
             raise ValidationError({field: _flatten(problems) for field, problems in detail["spec"].items()}) from None
         if previewing:
             return self.render_to_response(self.get_context_data(form=form, subject=request))
-        return self.done(_("Filed. This page follows the request as it goes."), request)
+        return self.done(self.filed_message, request)
 
 
 def _flatten(problems: Any) -> list[str]:

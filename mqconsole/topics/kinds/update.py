@@ -18,9 +18,10 @@ from mqconsole.topics.kinds.base import Job
 from mqconsole.topics.kinds.reading_back import confirmed, read_back
 from mqconsole.topics.models import Registration, registration_of
 from mqconsole.topics.planning.change import Current, plan_change, real_changes
+from mqconsole.topics.planning.growth import growth_site, home_of
 from mqconsole.topics.planning.retention import RETENTION_SETTINGS, Holdings, cut_findings, find_cut
-from mqconsole.topics.planning.site import layout_of, load_layout
-from mqconsole.topics.sites import choose_region, defaults_of, site_of
+from mqconsole.topics.planning.site import added_to, layout_of, load_layout
+from mqconsole.topics.sites import load_sites, placement_problem
 from mqconsole.topics.specs import TopicUpdateSpec
 from mqconsole.workflow.kinds import Proposal, StepFailed, Wait
 from mqconsole.workflow.plans import Finding, warning
@@ -35,7 +36,6 @@ class UpdateTopic(base.TopicRequest):
         cluster, name = base.writable_cluster(spec["cluster"]), spec["name"]
         application = base.owner_for(cluster, name, application, actor)
         registration = Registration.objects.filter(topic__cluster=cluster, topic__name=name).first() or Registration()
-        region = choose_region(cluster, spec.get("region", registration.region.name if registration.region else None))
         with base.asking(cluster) as driver:
             topic = base.existing_topic(cluster, driver, name)
             layout = layout_of(topic.partitions, driver.capabilities.replicas_per_topic)
@@ -43,25 +43,32 @@ class UpdateTopic(base.TopicRequest):
             if spec.get("config"):
                 driver.validate_topic_settings(name, spec["config"])
             changes = real_changes(current.settings, spec.get("config", {}))
-            live = base.live_writers(cluster, driver) if "partitions" in spec else set()
+            growing = "partitions" in spec
+            sites = load_sites([cluster], base.live_writers(cluster, driver) if growing else None)
+            home = home_of(sites, layout, registration.region_id)
+            where = {"region": spec.get("region"), "brokers": spec.get("brokers")}
+            team = registration.application.team.name if registration.application else None
             plan = plan_change(
                 current,
-                site_of(region, live, spec.get("brokers")),
+                growth_site(sites, home, registration.further_region_ids(), **where, team=team),
                 partitions=spec.get("partitions"),
                 changes=changes,
                 override=spec.get("override", False),
-                data_loss=_data_loss(cluster, driver, current, changes),
+                ordered=spec.get("ordered"),
+                data_loss=_data_loss(cluster, driver, current, changes, home.defaults),
             )
+        plan.details["home_region_id"] = home.region_id
         return base.proposal(plan, cluster, name, application)
 
     def steps(self) -> dict[str, Callable[[Job], str | Wait]]:
         return {"check": _check, "grow": _grow, "configure": _configure, "read_back": _read_back}
 
 
-def _data_loss(cluster: Cluster, driver: Driver, current: Current, changes: Mapping[str, str | None]) -> list[Finding]:
+def _data_loss(
+    cluster: Cluster, driver: Driver, current: Current, changes: Mapping[str, str | None], defaults: Mapping[str, str]
+) -> list[Finding]:
     if not driver.capabilities.retention_per_topic:
         return []
-    defaults = defaults_of(cluster)
     touched = {
         name: defaults.get(name) if changes[name] is None else changes[name]
         for name in RETENTION_SETTINGS
@@ -105,6 +112,8 @@ def _check(job: Job) -> str:
         kept = load_layout(details["layout"]).replicas[: len(found.replicas)]
         if len(topic.partitions) != details["partitions_before"] or kept != found.replicas:
             raise StepFailed(f"{_('Its partitions have changed since this was planned.')} {again}")
+        if problem := placement_problem(details["region_id"], added_to(found, load_layout(details["layout"]))):
+            raise StepFailed(f"{problem} {again}")
     settings = base.settings_of(job.driver, job.name)
     for name, before in details["config_before"].items():
         if (value := settings[name].value if name in settings else None) != before:
@@ -130,6 +139,11 @@ def _read_back(job: Job) -> str | Wait:
         return topic
     registration = registration_of(topic) or Registration()
     config = {name: value for name, value in (registration.config | details["config"]).items() if value is not None}
-    grown = {"partitions": details["partitions"]} if "layout" in details else {}
-    register_topic(topic, {"config": config, **grown}, actor=WORKER)
+    fields, further = {"config": config, "ordered": details.get("ordered", registration.ordered)}, None
+    if "layout" in details:
+        regions = set(job.cluster.regions.values_list("pk", flat=True))
+        home = registration.region_id or details["home_region_id"]
+        fields |= {"partitions": details["partitions"], "region_id": home if home in regions else None}
+        further = regions & {*registration.further_region_ids(), details["region_id"]} - {home}
+    register_topic(topic, fields, further_regions=further, actor=WORKER)
     return confirmed(topic)

@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -7,8 +7,10 @@ from django.utils.translation import gettext as _
 from mqconsole.brokers.changes import Layout
 from mqconsole.brokers.readings import Settings
 from mqconsole.clusters.values import same_value
+from mqconsole.topics.planning.rules import breaches
 from mqconsole.topics.planning.settings import describe_value, durability_findings
-from mqconsole.topics.planning.site import Site, lay_out, shares, size_of, stored_layout
+from mqconsole.topics.planning.site import Site, added_to, lay_out, shares, size_of, stored_layout
+from mqconsole.topics.planning.sizing import level_findings, stored_levels
 from mqconsole.workflow.plans import Fact, Finding, Plan, PlannedStep, blocker, warning
 
 
@@ -17,7 +19,14 @@ class Current:
     name: str
     layout: Layout
     settings: Settings
+    # As it is marked in the console.
     ordered: bool = False
+
+    @property
+    def keeps_order(self) -> bool:
+        """RocketMQ marks such topics itself."""
+        told = {name: setting.value for name, setting in self.settings.items()}
+        return self.ordered or told.get("message.type") == "FIFO" or told.get("order") == "true"
 
     @property
     def copies(self) -> int:
@@ -43,6 +52,7 @@ def plan_change(
     partitions: int | None,
     changes: Mapping[str, str | None],
     override: bool,
+    ordered: bool | None = None,
     data_loss: Sequence[Finding] = (),
 ) -> Plan:
     summary = _("Change topic %(name)s on %(cluster)s") % {"name": current.name, "cluster": site.cluster}
@@ -58,16 +68,26 @@ def plan_change(
         findings.append(blocker("shrink", text % size))
     elif partitions is not None and partitions > size:
         placed = lay_out(site, current.name, partitions, current.copies, current.layout)
-        findings += [*placed.findings, _remapping(current.ordered, override)]
+        findings += [*placed.findings, _remapping(current.keeps_order or bool(ordered), override)]
         if placed.layout:
             grown = size_of(placed.layout)
             facts.append(Fact(_("Partitions"), str(grown), before=str(size)))
             steps.append(PlannedStep("grow", _("Grow it to %s partitions") % grown, writes=True))
-            details |= {"partitions": grown, "region": site.region}
-            details |= {"layout": stored_layout(placed.layout), "shares": shares(placed.layout)}
-    elif not changes:
+            facts.append(Fact(_("Region of the new ones"), site.region))
+            added = added_to(current.layout, placed.layout)
+            copies = current.copies or site.group_size
+            after = replace(site.levels, partitions=site.levels.partitions.plus(size_of(added) * copies))
+            findings += [*breaches(site.rules, partitions=grown, config={}), *level_findings(site.region, after)]
+            details |= {"partitions": grown, "region": site.region, "region_id": site.region_id}
+            details |= {"layout": stored_layout(placed.layout), "shares": shares(added, site)}
+            details["levels"] = stored_levels(site.levels, after)
+    elif not changes and ordered in (None, current.ordered):
         findings.append(blocker("no_change", _("Nothing would change: the topic is already as asked.")))
 
+    if ordered not in (None, current.ordered):
+        facts.append(Fact(_("Ordered"), _("Yes") if ordered else _("No"), before=_("No") if ordered else _("Yes")))
+        details["ordered"] = ordered
+    findings += breaches(site.rules, config=changes)
     if changes:
         facts += [Fact(k, describe_value(k, v), before=describe_value(k, before[k])) for k, v in changes.items()]
         steps.append(PlannedStep("configure", _("Change its settings"), writes=True))

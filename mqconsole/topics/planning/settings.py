@@ -8,9 +8,16 @@ from django.utils.translation import gettext as _
 from mqconsole.core.display import duration
 from mqconsole.workflow.plans import Finding, blocker, warning
 
-# A Kafka topic's setting, and the broker settings that it falls back on in turn, each with its unit.
+HOUR_MS = 3_600_000
+
+# A topic's setting, and the broker settings that it falls back on in turn, each with its unit.
 _INHERITED: dict[str, dict[str, int]] = {
-    "retention.ms": {"log.retention.ms": 1, "log.retention.minutes": 60_000, "log.retention.hours": 3_600_000},
+    "retention.ms": {
+        "log.retention.ms": 1,
+        "log.retention.minutes": 60_000,
+        "log.retention.hours": HOUR_MS,
+        "fileReservedTime": HOUR_MS,
+    },
     "retention.bytes": {"log.retention.bytes": 1},
     "cleanup.policy": {"log.cleanup.policy": 1},
     "min.insync.replicas": {"min.insync.replicas": 1},

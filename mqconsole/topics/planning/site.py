@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -11,18 +11,53 @@ from django.utils.translation import ngettext
 
 from mqconsole.brokers.changes import Layout
 from mqconsole.brokers.readings import Partition
-from mqconsole.topics.planning.placement import Broker, place
+from mqconsole.regions.levels import Level, Levels
+from mqconsole.topics.planning.placement import Broker, host_count, place
+from mqconsole.topics.planning.rules import Rules
 from mqconsole.workflow.plans import Finding, blocker, note, warning
+
+_UNMEASURED = Levels(*[Level(None, None)] * 4)
 
 
 @dataclass(frozen=True)
 class Site:
+    """One region, as the planners see it."""
+
     cluster: str
     region: str
     replicas_per_topic: bool
-    # Kafka's brokers, or RocketMQ's broker groups, that can take partitions now; and those that can't.
+    # Kafka's brokers, or RocketMQ's broker groups, that can take partitions now; and those that are not up.
     brokers: tuple[Broker, ...]
-    unavailable: tuple[str, ...] = ()
+    unavailable: tuple[Broker, ...] = ()
+    # RocketMQ's broker groups that have two nodes on one host, with that host. They get no partition.
+    crowded: Mapping[str, str] = field(default_factory=dict)
+    hostless: frozenset[str] = frozenset()
+    group_size: int = 1
+    # Whether the request named the brokers, so that they are not the whole region.
+    narrowed: bool = False
+    region_id: int = 0
+    engine: str = ""
+    environment: str = ""
+    closed: bool = False
+    # None unless it is reserved.
+    teams: tuple[str, ...] | None = None
+    rules: Rules = field(default_factory=Rules)
+    # The topic settings that its brokers would give a topic.
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    levels: Levels = _UNMEASURED
+
+    @property
+    def keys(self) -> set[str]:
+        return {*(broker.key for broker in (*self.brokers, *self.unavailable)), *self.crowded}
+
+    def only(self, keys: Collection[str]) -> "Site":
+        return replace(
+            self,
+            brokers=tuple(broker for broker in self.brokers if broker.key in keys),
+            unavailable=tuple(broker for broker in self.unavailable if broker.key in keys),
+            crowded={key: host for key, host in self.crowded.items() if key in keys},
+            narrowed=True,
+        )
 
 
 @dataclass(frozen=True)
@@ -53,31 +88,54 @@ def load_layout(stored: Mapping[str, Any]) -> Layout:
     return Layout(tuple(map(tuple, stored.get("replicas", ()))), stored.get("queues", {}))
 
 
-def shares(layout: Layout) -> list[dict[str, Any]]:
-    """What each broker holds of it, for the approver."""
+def added_to(existing: Layout, whole: Layout) -> Layout:
+    more = {group: queues - existing.queues.get(group, 0) for group, queues in whole.queues.items()}
+    return Layout(whole.replicas[len(existing.replicas) :], {group: count for group, count in more.items() if count})
+
+
+def shares(layout: Layout, site: Site) -> list[dict[str, Any]]:
+    """What each broker gets, for the approver."""
+    hosts = {broker.key: broker.host for broker in site.brokers}
     if layout.queues:
-        return [{"broker": broker, "queues": queues} for broker, queues in sorted(layout.queues.items())]
+        return [{"broker": key, "host": hosts[key], "queues": queues} for key, queues in sorted(layout.queues.items())]
     leaders = Counter(keys[0] for keys in layout.replicas)
     replicas = Counter(key for keys in layout.replicas for key in keys)
     keys = sorted(replicas, key=lambda key: (len(key), key))
-    return [{"broker": key, "leaders": leaders[key], "replicas": replicas[key]} for key in keys]
+    return [{"broker": key, "host": hosts[key], "leaders": leaders[key], "replicas": replicas[key]} for key in keys]
+
+
+def room_problem(site: Site, copies: int) -> Finding | None:
+    if not site.brokers:
+        return blocker(
+            "no_brokers", _("No broker in the region %(region)s of %(cluster)s can take partitions.") % vars(site)
+        )
+    if site.replicas_per_topic and copies > (hosts := host_count(site.brokers)):
+        if site.narrowed:
+            text = _("%(copies)s replicas need %(copies)s hosts; the named brokers are on %(hosts)s.")
+        elif hosts < host_count([*site.brokers, *site.unavailable]):
+            text = _("%(copies)s replicas need %(copies)s hosts; this region has %(hosts)s with a broker that is up.")
+        else:
+            text = _("%(copies)s replicas need %(copies)s hosts; this region has %(hosts)s.")
+        return blocker("too_few_hosts", text % {"copies": copies, "hosts": hosts})
+    return None
 
 
 def lay_out(site: Site, name: str, total: int, copies: int, existing: Layout) -> Placed:
     """Add partitions to `existing` until it has `total`. `copies` counts only where replicas are the topic's own."""
     findings = []
     if site.unavailable:
-        text = _("Left out because they are not up: %s.") % ", ".join(site.unavailable)
+        text = _("Left out because they are not up: %s.") % ", ".join(broker.key for broker in site.unavailable)
         findings.append(warning("brokers_down", text))
-    if not site.brokers:
-        text = _("No broker is up in the region %(region)s of %(cluster)s.") % vars(site)
-        return Placed(None, [blocker("no_brokers", text), *findings])
+    for group, host in site.crowded.items():
+        text = _("%(group)s is left out, since two of its nodes are on the host %(host)s.")
+        findings.append(warning("shared_host", text % {"group": group, "host": host}))
+    if problem := room_problem(site, copies):
+        return Placed(None, [problem, *findings])
+    if hostless := [broker.key for broker in site.brokers if broker.key in site.hostless]:
+        text = _("The host of these brokers is unknown, so replicas on them may share one: %s.")
+        findings.append(warning("unknown_host", text % ", ".join(hostless)))
     if not site.replicas_per_topic:
         return _lay_out_queues(site, total, existing, findings)
-    if copies > len(site.brokers):
-        text = _("%(copies)s replicas need %(copies)s brokers; the region %(region)s has %(count)s up.")
-        text %= {"copies": copies, "region": site.region, "count": len(site.brokers)}
-        return Placed(None, [blocker("too_few_brokers", text), *findings])
     added = place(site.brokers, total - len(existing.replicas), copies, seed=name, existing=existing.replicas)
     return Placed(Layout(replicas=existing.replicas + added), findings)
 

@@ -14,11 +14,11 @@ from mqconsole.accounts.models import Application, User
 from mqconsole.brokers.connection import Engine
 from mqconsole.clusters import actions as clusters
 from mqconsole.clusters.models import Cluster
+from mqconsole.console.demo_inventory import describe_cluster
 from mqconsole.core.access import Role
 from mqconsole.monitoring.polling.poller import poll
 from mqconsole.simulator.process import SimulatorProcess
 from mqconsole.simulator.specs import ClusterSpec, FleetSpec
-from mqconsole.topics.models import Registration
 from mqconsole.workflow.actions import file_request
 
 FLEETS = ("small", "large")
@@ -62,10 +62,14 @@ def populate(simulator: SimulatorProcess) -> dict[str, str]:
             application = Application.objects.filter(name=spec.name).first() or Application()
             accounts.save_application(application, fields, actor=SETUP)
         passwords = {role.value: _sign_in(role, fleet) for role in (Role.ADMIN, Role.OPERATOR, Role.DEVELOPER)}
+    new = [spec for spec in fleet.clusters if not Cluster.objects.filter(name=spec.name).exists()]
+    registered = [_register(spec, simulator.endpoints(spec.name)) for spec in fleet.clusters]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda spec: _register(spec, simulator.endpoints(spec.name)), fleet.clusters))
+        list(pool.map(_first_poll, [cluster for cluster in registered if cluster.polled_at is None]))
+    for spec in new:
+        describe_cluster(spec, simulator, actor=SETUP)
     if first_run:
-        _apply_for_a_topic(fleet)
+        _apply_for_a_topic()
     return passwords
 
 
@@ -76,35 +80,25 @@ def _sign_in(role: Role, fleet: FleetSpec) -> str:
     return accounts.create_user({"username": role.value, "role": role.value, "teams": teams}, actor=SETUP)[1]
 
 
-def _register(spec: ClusterSpec, endpoints: list[str]) -> None:
+def _register(spec: ClusterSpec, endpoints: list[str]) -> Cluster:
     cluster = Cluster.objects.filter(name=spec.name).first() or Cluster()
-    new = cluster.pk is None
     fields = {"name": spec.name, "engine": spec.engine.value, "endpoints": endpoints, "environment": spec.environment}
     if spec.engine is Engine.ROCKETMQ:
         fields["broker_cluster"] = spec.name
     clusters.save_cluster(cluster, clusters.draft_cluster(cluster, fields, actor=SETUP), actor=SETUP)
-    if new:
-        poll(cluster.pk)
-        owners = dict(Application.objects.values_list("name", "id"))
-        topics, region = dict(cluster.topics.values_list("name", "id")), cluster.regions.get()
-        Registration.objects.bulk_create(
-            Registration(topic_id=topics[topic.name], application_id=owners[topic.application], region=region)
-            for topic in spec.topics
-            if topic.application in owners and topic.name in topics
-        )
+    return cluster
+
+
+def _first_poll(cluster: Cluster) -> None:
+    poll(cluster.pk)
     connection.close()
 
 
-def _apply_for_a_topic(fleet: FleetSpec) -> None:
+def _apply_for_a_topic() -> None:
     """So that the operator's inbox is not empty."""
     developer = User.objects.get(username=Role.DEVELOPER)
     application = Application.objects.filter(team__members=developer).first()
-    kafka = next(cluster for cluster in fleet.clusters if cluster.engine is Engine.KAFKA and not cluster.stopped)
-    spec = {
-        "name": "gift-card-events",
-        "cluster": kafka.name,
-        "partitions": 12,
-        "config": {"retention.ms": "259200000"},
-    }
-    reason = "Gift cards launch next month. We expect 300 messages a second at the peak."
+    need = {"profile": "reliability", "peak_rate": 9000, "message_bytes": 600, "retention_hours": 24}
+    spec = {"name": "gift-card-events", "engine": "kafka", **need}
+    reason = "Gift cards launch next month. The peak is the first hour of the launch."
     file_request("topic.create", spec, application=application, reason=reason, actor=developer)

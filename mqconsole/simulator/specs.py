@@ -87,6 +87,18 @@ class MachineSpec:
 
 
 @dataclass(frozen=True, slots=True)
+class RegionSpec:
+    """What the demo tells the console of some brokers or broker groups, counted from 0. The brokers know none of it."""
+
+    name: str
+    profile: str
+    brokers: tuple[int, ...]
+    # Messages a second.
+    capacity: int
+    reserved_for: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class NodeSpec:
     """How one broker node differs from the rest of its cluster.
 
@@ -122,10 +134,12 @@ class ClusterSpec:
     # One of MODES, and a release such as 4.9.7. Empty: the engine's default.
     mode: str = ""
     version: str = ""
-    # KRaft controllers, or name servers.
+    # KRaft controllers, ZooKeeper servers or name servers.
     coordinators: int = 1
-    # RocketMQ clusters that give the same word here share their name servers.
+    # Clusters that give the same word here share the first one's name servers, or its ZooKeeper.
     name_service: str = ""
+    # ZooKeeper's whitelist. `srvr` is always allowed.
+    four_letter_words: tuple[str, ...] = ("mntr", "ruok")
     # With these, Kafka demands SASL PLAIN and RocketMQ's brokers a signature.
     username: str = ""
     password: str = field(default="", repr=False)
@@ -142,6 +156,7 @@ class ClusterSpec:
     nodes: Mapping[int, NodeSpec] = field(default_factory=dict)
     environment: str = "production"
     data_centre: str = ""
+    regions: tuple[RegionSpec, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "engine", Engine(self.engine))

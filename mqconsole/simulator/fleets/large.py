@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mqconsole.brokers.connection import Engine
+from mqconsole.simulator.fleets.tuned import FAST_ROCKETMQ, FAST_TOPIC, NO_AUTO_CREATION, SAFE_KAFKA
 from mqconsole.simulator.model.traffic import DAY, fraction
 from mqconsole.simulator.specs import (
     ApplicationSpec,
@@ -11,6 +12,7 @@ from mqconsole.simulator.specs import (
     FleetSpec,
     GroupSpec,
     MachineSpec,
+    RegionSpec,
     TopicSpec,
 )
 
@@ -79,6 +81,8 @@ def _filled(bare: ClusterSpec, families: int, rate: float, applications: tuple[A
     machines = tuple(
         MachineSpec(f"{bare.name}-r{n % 3 + 1}-h{n // 6 + 1:02}", f"r{n % 3 + 1}") for n in range(bare.node_count)
     )
+    safe = bare.name.startswith("commerce")
+    region = RegionSpec("default", "reliability" if safe else "throughput", tuple(range(bare.brokers)), round(4 * rate))
     return replace(
         bare,
         topics=tuple(replace(topic, rate=topic.rate * scale) for topic in topics),
@@ -86,6 +90,8 @@ def _filled(bare: ClusterSpec, families: int, rate: float, applications: tuple[A
         coordinators=3 if bare.engine is Engine.KAFKA else 2,
         catch_up=10,
         machines=machines,
+        settings=SAFE_KAFKA if safe else {} if bare.engine is Engine.KAFKA else FAST_ROCKETMQ | NO_AUTO_CREATION,
+        regions=(region,),
     )
 
 
@@ -103,7 +109,7 @@ def _family(bare: ClusterSpec, family: int, owner: str) -> list[TopicSpec]:
                 waves=True,
                 age=9 * DAY,
                 brokers=() if kafka else (family % bare.brokers, (family + 1) % bare.brokers),
-                config={"retention.ms": "43200000"} if bare.name.startswith("telemetry") else {},
+                config=FAST_TOPIC if bare.name.startswith("telemetry") else {},
                 application=None if family % 50 == 49 else owner,
             )
         )

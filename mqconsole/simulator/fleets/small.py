@@ -1,9 +1,17 @@
-"""A retailer's three clusters: mostly healthy and busy, with a few things wrong to find."""
+"""A retailer's four clusters: mostly healthy and busy, with a few things wrong to find."""
 
 from dataclasses import replace
 from typing import Any
 
 from mqconsole.brokers.connection import Engine
+from mqconsole.simulator.fleets.tuned import (
+    FAST_ROCKETMQ,
+    FAST_TOPIC,
+    NO_AUTO_CREATION,
+    SAFE_KAFKA,
+    SAFE_ROCKETMQ,
+    SAFE_TOPIC,
+)
 from mqconsole.simulator.model.traffic import DAY
 from mqconsole.simulator.specs import (
     ApplicationSpec,
@@ -12,6 +20,8 @@ from mqconsole.simulator.specs import (
     FleetSpec,
     GroupSpec,
     MachineSpec,
+    NodeSpec,
+    RegionSpec,
     TopicSpec,
 )
 
@@ -25,15 +35,13 @@ TEAMS = {
     "data": {"recommendations": 2, "data-lake": 3, "live-reports": 3},
     "platform": {"log-platform": 3, "monitoring": 2, "api-gateway": 1},
 }
-RELIABLE = {"min.insync.replicas": "2"}
-COMPACTED = RELIABLE | {"cleanup.policy": "compact"}
-HALF_A_DAY = {"retention.ms": "43200000"}
+COMPACTED = {"cleanup.policy": "compact"}
 FIFO, DELAY, TRANSACTION = ({"message.type": kind} for kind in ("FIFO", "DELAY", "TRANSACTION"))
 
 
 def small_fleet() -> FleetSpec:
     applications = tuple(ApplicationSpec(name, team, rank) for team, own in TEAMS.items() for name, rank in own.items())
-    return FleetSpec((_commerce(), _telemetry(), _trade()), applications, "small")
+    return FleetSpec((_commerce(), _telemetry(), _trade(), _staging()), applications, "small")
 
 
 def _topic(name: str, owner: str | None, partitions: int, rate: float, size: int = 400, **more: Any) -> TopicSpec:
@@ -62,7 +70,7 @@ def _commerce() -> ClusterSpec:
         _topic("payments.authorised", "payment-gateway", 12, 790),
         _topic("payments.captured", "payment-gateway", 12, 750),
         _topic("payments.declined", "payment-gateway", 3, 38),
-        _topic("ledger.entries", "ledger", 6, 1600, 300, config={"retention.ms": "2592000000"} | RELIABLE),
+        _topic("ledger.entries", "ledger", 6, 1600, 300, config={"retention.ms": "2592000000"}),
         _topic("fraud.scores", "fraud-detection", 6, 810, 300),
         _topic("invoices.issued", "invoicing", 3, 410, 1200),
         _topic("inventory.reserved", "inventory", 12, 1900, 300),
@@ -77,8 +85,8 @@ def _commerce() -> ClusterSpec:
         _topic("customers.profiles", "loyalty", 6, 90, 800, config=COMPACTED),
         _topic("loyalty.points", "loyalty", 3, 470, 260),
         _topic("promotions.redeemed", "promotions", 3, 210),
-        _topic("erp-sync-legacy", None, 1, 6, 1500),
-        _topic("orders.created.v1", None, 6, 0),
+        _topic("erp-sync-legacy", None, 1, 6, 1500, replicas=2, brokers=(2, 3), config={"min.insync.replicas": "1"}),
+        _topic("orders.created.v1", None, 6, 0, brokers=(0, 2, 3, 4)),
     )
     groups = (
         _group("order-service", "order-service", 6, "orders.created", "payments.captured"),
@@ -101,15 +109,30 @@ def _commerce() -> ClusterSpec:
         _group("sales-dashboard", "live-reports", 2, "orders.paid", "invoices.issued"),
         _group("erp-bridge", None, 1, "erp-sync-legacy"),
     )
+
+    # Brokers 3 and 4 share a host. Topics made through the console take one of them; the two made by hand take both.
+    def placed(number: int, topic: TopicSpec) -> TopicSpec:
+        brokers = (4, 5, 6) if topic.application in TEAMS["payments"] else (0, 1, 2 + number % 2)
+        return replace(topic, brokers=topic.brokers or brokers, config={**SAFE_TOPIC, **topic.config})
+
     return ClusterSpec(
         "commerce",
-        brokers=6,
-        topics=tuple(topic if topic.config else replace(topic, config=RELIABLE) for topic in topics),
+        brokers=7,
+        topics=tuple(placed(*numbered) for numbered in enumerate(topics)),
         groups=groups,
         coordinators=3,
         catch_up=10,
-        machines=_machines("nj1-r01-h01", "nj1-r02-h01", "nj1-r03-h01", "nj1-r01-h02", "nj1-r02-h02", "nj1-r03-h01"),
+        machines=_machines(
+            *("nj1-r01-h01", "nj1-r02-h01", "nj1-r03-h01", "nj1-r03-h01"),
+            *("nj1-r01-h02", "nj1-r02-h02", "nj1-r03-h03"),
+        ),
+        settings=SAFE_KAFKA,
+        nodes={1: NodeSpec({"log.flush.interval.messages": "10000"})},
         data_centre="Nanjing",
+        regions=(
+            RegionSpec("default", "reliability", (0, 1, 2, 3), 60_000),
+            RegionSpec("payments", "reliability", (4, 5, 6), 30_000, reserved_for=("payments",)),
+        ),
     )
 
 
@@ -158,16 +181,48 @@ def _telemetry() -> ClusterSpec:
         _group("delivery-eta", "delivery-tracking", 4, "couriers.locations"),
         _group("console-consumer-48213", None, 1, "nginx-access-old", behaviour=Behaviour.EXPIRED, behind=DAY),
     )
+
+    def placed(topic: TopicSpec) -> TopicSpec:
+        brokers = (4, 5) if topic.name.startswith("logs.") else (0, 1, 2, 3)
+        return replace(topic, replicas=2, brokers=brokers, config=FAST_TOPIC)
+
     return ClusterSpec(
         "telemetry",
-        brokers=4,
-        topics=tuple(replace(topic, replicas=2, config=HALF_A_DAY) for topic in topics),
+        brokers=6,
+        topics=tuple(map(placed, topics)),
         groups=groups,
-        version="3.9.2",
+        mode="zookeeper",
         coordinators=3,
+        name_service="shanghai",
         catch_up=10,
-        machines=_machines("sh1-r01-h01", "sh1-r02-h01", "sh1-r01-h02", "sh1-r02-h02"),
+        machines=_machines("sh1-r01-h01", "sh1-r02-h01", "sh1-r01-h02", "sh1-r02-h02", "sh1-r01-h03", "sh1-r02-h03"),
         stopped=(2,),
+        data_centre="Shanghai",
+        regions=(
+            RegionSpec("default", "throughput", (0, 1, 2, 3), 600_000),
+            RegionSpec("logs", "throughput", (4, 5), 90_000, reserved_for=("platform",)),
+        ),
+    )
+
+
+def _staging() -> ClusterSpec:
+    """It was set up in a hurry, on telemetry's ZooKeeper."""
+    topics = (
+        _topic("orders.created", None, 3, 14, 900, replicas=2),
+        _topic("payments.captured", None, 3, 11, replicas=2),
+        _topic("load-test", None, 6, 240, replicas=1),
+    )
+    return ClusterSpec(
+        "staging",
+        brokers=3,
+        topics=topics,
+        groups=(_group("order-service", None, 1, "orders.created", "payments.captured"),),
+        mode="zookeeper",
+        coordinators=3,
+        name_service="shanghai",
+        machines=_machines("sh1-r01-h04", "sh1-r02-h04", "sh1-r01-h01"),
+        settings={"auto.create.topics.enable": "true"},
+        environment="test",
         data_centre="Shanghai",
     )
 
@@ -211,15 +266,23 @@ def _trade() -> ClusterSpec:
         _group("GID_delivery_planner", "delivery-tracking", 2, "delivery-slot-booked"),
         _group("GID_pos_import", None, 1, "pos-receipts"),
     )
+    fleeting = ("notify-push", "price-cache-refresh", "flash-sale-queue")
     return ClusterSpec(
         "trade",
         Engine.ROCKETMQ,
         brokers=3,
-        topics=topics,
+        topics=tuple(replace(topic, brokers=(2,) if topic.name in fleeting else (0, 1)) for topic in topics),
         groups=groups,
-        mode="controller",
+        mode="master-slave",
         coordinators=2,
         catch_up=10,
-        machines=_machines("nj1-r01-h03", "nj1-r02-h03", "nj1-r02-h03", "nj1-r03-h02", "nj1-r03-h02", "nj1-r01-h03"),
+        # broker-b's master and slave share a host.
+        machines=_machines("nj1-r01-h03", "nj1-r02-h03", "nj1-r03-h02", "nj1-r03-h02", "nj1-r02-h02", "nj1-r01-h03"),
+        settings=SAFE_ROCKETMQ | NO_AUTO_CREATION,
+        nodes={0: NodeSpec(disk_used=0.78), 4: NodeSpec(FAST_ROCKETMQ), 5: NodeSpec(FAST_ROCKETMQ, version="5.3.1")},
         data_centre="Nanjing",
+        regions=(
+            RegionSpec("default", "reliability", (0, 1), 30_000),
+            RegionSpec("campaigns", "throughput", (2,), 20_000),
+        ),
     )

@@ -142,6 +142,11 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "ENUM_NAME_OVERRIDES": {
         "ClusterStatus": "mqconsole.clusters.models.Cluster.Status",
+        "NodeKind": "mqconsole.clusters.models.Node.Kind",
+        "CoordinatorKind": "mqconsole.coordinators.models.Coordinator.Kind",
+        "CoordinatorStatus": "mqconsole.coordinators.models.Coordinator.Status",
+        "CoordinatorMemberRole": "mqconsole.coordinators.models.Member.Role",
+        "CoordinatorMemberStatus": "mqconsole.coordinators.models.Member.Status",
         "NodeRole": "mqconsole.clusters.models.Node.Role",
         "UserRole": "mqconsole.core.access.Role",
         "TopicStatus": "mqconsole.monitoring.models.Topic.Status",

@@ -39,6 +39,15 @@ class NodeTable(Table):
     cluster = cluster()
     address = Column(_("Address"), wide=True, css="font-monospace")
     role = Column(_("Role"), wide=True)
+    region = Column(_("Region"), linkify=True, order_by="region__name", wide=True, css="text-nowrap")
+    host = Column(
+        _("Host"),
+        linkify=lambda record: record.host and record.host.get_absolute_url(),
+        order_by="host__name",
+        empty_values=(),
+        wide=True,
+        css="text-nowrap",
+    )
     rack = Column(_("Rack"), wide=True)
     leaders = DataFigureColumn(_("Leads"), wide=True)
     replicas = DataFigureColumn(_("Replicas"), wide=True)
@@ -50,6 +59,9 @@ class NodeTable(Table):
 
     def render_broker(self, record: Node) -> str:
         return record.short_name
+
+    def render_host(self, record: Node) -> str:
+        return record.host.name if record.host else display.figure(None)
 
 
 class GroupTable(Table):

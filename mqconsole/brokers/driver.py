@@ -9,6 +9,7 @@ from mqconsole.brokers.changes import Layout, NewTopic
 from mqconsole.brokers.connection import Connection, ConnectionReport
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.readings import Node, Offsets, Settings, Snapshot, Topic, TopicKind, TopicOffsets, TopicUsage
+from mqconsole.brokers.tunables import Catalogue
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class Driver(ABC):
     """
 
     capabilities: ClassVar[Capabilities]
+    catalogue: ClassVar[Catalogue]
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -70,6 +72,10 @@ class Driver(ABC):
 
     @abstractmethod
     def read_node_settings(self, keys: Collection[str]) -> Mapping[str, Settings | DriverError]: ...
+
+    def read_start_times(self, keys: Collection[str]) -> Mapping[str, float]:
+        """When each node that tells it started, as Unix time by its own clock. Kafka's never tell."""
+        return {}
 
     @abstractmethod
     def read_topic(self, name: str) -> Topic | None:
@@ -124,9 +130,27 @@ class Driver(ABC):
         self._allow_write(name)
         self._delete_topic(name)
 
-    def _allow_write(self, topic: str) -> None:
+    @final
+    def validate_node_settings(self, key: str, changes: Mapping[str, str | None]) -> None:
+        """Raise what `change_node_settings` would, and change nothing."""
+        self._require_writable()
+        self._change_node_settings(key, self.catalogue.checked(changes), validate_only=True)
+
+    @final
+    def change_node_settings(self, key: str, changes: Mapping[str, str | None]) -> None:
+        """Change the named settings of one broker, as far as `catalogue` allows, and return once it shows them.
+
+        None takes an earlier change back, where the catalogue is `resettable`. Safe to repeat.
+        """
+        self._require_writable()
+        self._change_node_settings(key, self.catalogue.checked(changes), validate_only=False)
+
+    def _require_writable(self) -> None:
         if self.connection.read_only:
             raise DriverError(Cause.READ_ONLY, "This cluster is registered as read-only.")
+
+    def _allow_write(self, topic: str) -> None:
+        self._require_writable()
         if self.topic_kind(topic) is not TopicKind.USER:
             raise DriverError(Cause.INVALID, f"{topic} is a system topic, which the console never changes.")
 
@@ -141,3 +165,6 @@ class Driver(ABC):
 
     @abstractmethod
     def _delete_topic(self, name: str) -> None: ...
+
+    @abstractmethod
+    def _change_node_settings(self, key: str, changes: Mapping[str, str | None], *, validate_only: bool) -> None: ...

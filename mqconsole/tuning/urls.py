@@ -1,5 +1,10 @@
-from typing import Any
+from django.urls import path
 
-urlpatterns: list[Any] = []
+from mqconsole.tuning import api, views
 
-api_routes: dict[str, Any] = {}
+urlpatterns = [
+    path("clusters/<int:pk>/settings/", views.SettingsPage.as_view(), name="broker-settings"),
+    path("clusters/<int:pk>/settings/change/", views.Configure.as_view(), name="broker-configure"),
+]
+
+api_routes = {"broker-settings": api.BrokerSettingViewSet, "broker-groups": api.BrokerGroupViewSet}

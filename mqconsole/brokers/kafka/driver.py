@@ -6,7 +6,7 @@ from mqconsole.brokers.changes import Layout, NewTopic
 from mqconsole.brokers.connection import Connection, ConnectionReport
 from mqconsole.brokers.driver import Capabilities, Driver
 from mqconsole.brokers.errors import DriverError
-from mqconsole.brokers.kafka import checkup, layouts, names, offsets, settings, usage, writes
+from mqconsole.brokers.kafka import checkup, layouts, names, offsets, settings, tunables, usage, writes
 from mqconsole.brokers.kafka.poll import Poller
 from mqconsole.brokers.kafka.pool import Pool
 from mqconsole.brokers.kafka.session import Session
@@ -15,6 +15,7 @@ from mqconsole.brokers.readings import Node, Offsets, Settings, Snapshot, Topic,
 
 class KafkaDriver(Driver):
     capabilities = Capabilities(replicas_per_topic=True, retention_per_topic=True, topic_settings=None)
+    catalogue = tunables.CATALOGUE
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
@@ -82,6 +83,9 @@ class KafkaDriver(Driver):
 
     def _delete_topic(self, name: str) -> None:
         writes.delete_topic(Session(self._pool), name)
+
+    def _change_node_settings(self, key: str, changes: Mapping[str, str | None], *, validate_only: bool) -> None:
+        tunables.change_node_settings(Session(self._pool), key, changes, validate_only=validate_only)
 
     def _find(self, name: str) -> tuple[Session, layouts.TopicLayout]:
         session = Session(self._pool)

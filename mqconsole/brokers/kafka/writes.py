@@ -78,12 +78,14 @@ def change_settings(
         _await_brokers(session, settings_request(TOPIC_RESOURCE, [name]), shown)
 
 
-def alter_request(name: str, changes: Mapping[str, str | None], *, validate_only: bool) -> Request[Any]:
+def alter_request(
+    name: str, changes: Mapping[str, str | None], *, validate_only: bool, resource_type: int = TOPIC_RESOURCE
+) -> Request[Any]:
     configs = [
         {"name": key, "config_operation": _DELETE if value is None else _SET, "value": value}
         for key, value in changes.items()
     ]
-    resource = {"resource_type": TOPIC_RESOURCE, "resource_name": name, "configs": configs}
+    resource = {"resource_type": resource_type, "resource_name": name, "configs": configs}
     return request("IncrementalAlterConfigs", resources=[resource], validate_only=validate_only)
 
 

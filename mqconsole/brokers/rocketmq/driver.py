@@ -11,13 +11,14 @@ from mqconsole.brokers.connection import Connection, ConnectionReport
 from mqconsole.brokers.driver import Capabilities, Driver
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.readings import Node, Offsets, Settings, Snapshot, Topic, TopicKind, TopicOffsets, TopicUsage
-from mqconsole.brokers.rocketmq import names
+from mqconsole.brokers.rocketmq import names, tunables
 from mqconsole.brokers.rocketmq.check import check_connection
 from mqconsole.brokers.rocketmq.client import Client, each, first
 from mqconsole.brokers.rocketmq.nameservers import Directory, read_directory, read_routes
 from mqconsole.brokers.rocketmq.offsets import search_offsets, topic_offsets
 from mqconsole.brokers.rocketmq.poll import Poller
 from mqconsole.brokers.rocketmq.queues import Spans, read_spans
+from mqconsole.brokers.rocketmq.status import Status
 from mqconsole.brokers.rocketmq.survey import Master, Survey, read_own_status, take_survey
 from mqconsole.brokers.rocketmq.topics import (
     MESSAGE_TYPE,
@@ -41,6 +42,7 @@ class RocketMQDriver(Driver):
     capabilities = Capabilities(
         replicas_per_topic=False, retention_per_topic=False, topic_settings=frozenset({MESSAGE_TYPE})
     )
+    catalogue = tunables.CATALOGUE
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
@@ -78,19 +80,13 @@ class RocketMQDriver(Driver):
 
     def read_node_settings(self, keys: Collection[str]) -> Mapping[str, Settings | DriverError]:
         directory = self._begin()
-        listed = {entry.address for entry in directory.registrations}
-
-        def read(key: str) -> Settings:
-            # A key is an address, and only our cluster's are ever connected to.
-            if key not in listed:
-                raise DriverError(Cause.UNAVAILABLE, f"The name servers list no node {key} in {directory.cluster}.")
-            status = read_own_status(self._client, key, directory.cluster)
-            if status.refusal and not status.config:
-                raise status.refusal
-            return status.settings
-
-        settings, failures = each(keys, read)
+        settings, failures = each(keys, lambda key: self._configured(directory, key).settings)
         return {**settings, **failures}
+
+    def read_start_times(self, keys: Collection[str]) -> Mapping[str, float]:
+        directory = self._begin()
+        starts, _ = each(keys, lambda key: self._configured(directory, key).runtime.started_at)
+        return {key: at for key, at in starts.items() if at is not None}
 
     def read_topic(self, name: str) -> Topic | None:
         survey, held = self._held_everywhere(name)
@@ -157,6 +153,20 @@ class RocketMQDriver(Driver):
 
     def _delete_topic(self, name: str) -> None:
         self._writer(name).delete()
+
+    def _change_node_settings(self, key: str, changes: Mapping[str, str | None], *, validate_only: bool) -> None:
+        tunables.check_node(key, self._configured(self._begin(), key), changes)
+        if not validate_only:
+            tunables.change_node_settings(self._client, key, changes)
+
+    def _configured(self, directory: Directory, key: str) -> Status:
+        """A key is an address, and only our cluster's are ever connected to."""
+        if all(entry.address != key for entry in directory.registrations):
+            raise DriverError(Cause.UNAVAILABLE, f"The name servers list no node {key} in {directory.cluster}.")
+        status = read_own_status(self._client, key, directory.cluster)
+        if status.refusal and not status.config:
+            raise status.refusal
+        return status
 
     def _begin(self) -> Directory:
         """Every call starts by asking the name servers."""

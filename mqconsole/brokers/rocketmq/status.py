@@ -23,6 +23,7 @@ class Runtime:
     release: tuple[int, ...] = ()
     disk_used: float | None = None
     disk_bytes: int | None = None
+    started_at: float | None = None
     # False while the commit log still begins at its first byte, so that every queue begins at 0.
     has_expired_data: bool = True
     # Changes with every write, expiry and restart. None while writes are still on their way to the queues.
@@ -89,6 +90,7 @@ def _runtime(info: Any) -> Runtime:
         release=tuple(map(int, release.groups())) if release else (),
         disk_used=max((ratio for ratio in disks if ratio >= 0), default=None),
         disk_bytes=_disk_bytes(table.get("commitLogDirCapacity", "")),
+        started_at=int(table["bootTimestamp"]) / 1000 if "bootTimestamp" in table else None,
         has_expired_data=table.get("commitLogMinOffset") not in ("0", "-1"),
         store_mark=mark if all(mark) and table.get("dispatchBehindBytes") == "0" else None,
     )

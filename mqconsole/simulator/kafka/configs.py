@@ -1,4 +1,4 @@
-"""Describing settings, and altering a topic's."""
+"""Describing settings, and altering them."""
 
 from collections.abc import Callable, Mapping
 from enum import IntEnum
@@ -21,12 +21,13 @@ from mqconsole.simulator.kafka.settings import (
     server_properties,
     setting,
 )
+from mqconsole.simulator.kafka.tuning import DELETE, SET, alter_broker
 from mqconsole.simulator.kafka.wire import Reply, outcome
 from mqconsole.simulator.model.nodes import Node
 from mqconsole.simulator.model.topics import Topic
 
 TOPIC, BROKER = 2, 4
-SET, DELETE, APPEND, SUBTRACT = range(4)
+APPEND, SUBTRACT = 2, 3
 
 
 class Source(IntEnum):
@@ -103,8 +104,11 @@ def _alter(call: Call, new_config: Callable[[Topic, list[Any]], dict[str, str]])
     for resource in call.request.resources:
         with outcome(results, resource_type=resource.resource_type, resource_name=resource.resource_name):
             call.require_controller()
+            if resource.resource_type == BROKER and new_config is _changed:
+                alter_broker(call, resource)
+                continue
             if resource.resource_type != TOPIC:
-                raise errors.InvalidRequestError("The simulator alters the settings of topics only.")
+                raise errors.InvalidRequestError("The simulator alters topics, and single brokers incrementally.")
             if len({entry.name for entry in resource.configs}) < len(resource.configs):
                 raise errors.InvalidRequestError("Error due to duplicate config keys")
             topic = call.topic(resource.resource_name)

@@ -129,7 +129,8 @@ def server_properties(cluster: Cluster, node: Node) -> dict[str, str]:
         properties["broker.rack"] = node.rack
     properties |= node.configured
     if cluster.spec.mode == "zookeeper":
-        return properties | {"zookeeper.connect": f"zookeeper.invalid:2181/{cluster.spec.name}"}
+        servers = ",".join(server.address for server in cluster.coordinators)
+        return properties | {"zookeeper.connect": f"{servers}/{cluster.spec.name}"}
     voters = ",".join(f"{voter.id}@{voter.address}" for voter in cluster.coordinators)
     return properties | {"process.roles": "broker", "controller.quorum.voters": voters}
 
@@ -140,11 +141,11 @@ def check_settings(config: Mapping[str, str | None]) -> None:
             raise errors.InvalidConfigurationError(f"Unknown topic config name: {name}")
         if value is None:
             raise errors.InvalidConfigurationError(f"Null value not supported for topic configs: {name}")
-        if problem := _value_problem(TOPIC_SETTINGS[name], value.strip()):
+        if problem := value_problem(TOPIC_SETTINGS[name], value.strip()):
             raise errors.InvalidConfigurationError(f"Invalid value {value} for configuration {name}: {problem}")
 
 
-def _value_problem(definition: Definition, value: str) -> str | None:
+def value_problem(definition: Definition, value: str) -> str | None:
     kind = definition.kind
     if kind is Kind.BOOLEAN:
         return None if value.lower() in ("true", "false") else "Expected value to be either true or false"

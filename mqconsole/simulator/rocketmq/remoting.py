@@ -30,7 +30,7 @@ KINDS = {
     RequestKind.READ_SETTINGS: (Request.TOPIC_CONFIGS, Request.TOPIC_CONFIG),
     RequestKind.CREATE_TOPIC: (Request.UPDATE_TOPIC,),
     RequestKind.GROW_TOPIC: (Request.UPDATE_TOPIC,),
-    RequestKind.CHANGE_SETTINGS: (Request.UPDATE_TOPIC,),
+    RequestKind.CHANGE_SETTINGS: (Request.UPDATE_TOPIC, Request.UPDATE_BROKER_CONFIG),
     RequestKind.DELETE_TOPIC: (Request.DELETE_TOPIC,),
     RequestKind.PRODUCE: (Request.SEND_MESSAGE, Request.SEND_MESSAGE_V2),
     RequestKind.FETCH: (Request.PULL_MESSAGE,),

@@ -11,7 +11,7 @@ from mqconsole.simulator.model.cluster import Cluster
 from mqconsole.simulator.model.disks import Disks
 from mqconsole.simulator.model.nodes import Node
 from mqconsole.simulator.model.topics import Topic
-from mqconsole.simulator.rocketmq import clients, groups, messages, status, topics
+from mqconsole.simulator.rocketmq import clients, groups, messages, status, topics, tuning
 from mqconsole.simulator.rocketmq.calls import Answer, Call, Question
 from mqconsole.simulator.rocketmq.catalogue import put_topic, topic_config
 from mqconsole.simulator.rocketmq.nameserver import NameServer
@@ -20,6 +20,7 @@ from mqconsole.simulator.rocketmq.signatures import check_signature
 
 BROKER_HANDLERS: dict[int, Callable[[Call], Any]] = {
     Request.BROKER_CONFIG: status.broker_config,
+    Request.UPDATE_BROKER_CONFIG: tuning.update_config,
     Request.RUNTIME_INFO: status.runtime_info,
     Request.TOPIC_CONFIGS: topics.topic_configs,
     Request.TOPIC_CONFIG: topics.one_topic_config,

@@ -8,23 +8,8 @@ from mqconsole.simulator.rocketmq import bodies
 from mqconsole.simulator.rocketmq.calls import Answer, Call
 from mqconsole.simulator.rocketmq.catalogue import RESERVED_HOURS
 from mqconsole.simulator.rocketmq.roles import broker_id, is_master, release_ordinal
+from mqconsole.simulator.rocketmq.tuning import default_settings
 
-_FIXED_CONFIG = {
-    "autoCreateSubscriptionGroup": "true",
-    "autoCreateTopicEnable": "false",
-    "brokerIP1": HOST,
-    "brokerPermission": "6",
-    "defaultTopicQueueNums": "8",
-    "deleteWhen": "04",
-    "diskMaxUsedSpaceRatio": "75",
-    "fileReservedTime": str(RESERVED_HOURS),
-    "flushDiskType": "ASYNC_FLUSH",
-    "maxMessageSize": "4194304",
-    "messageDelayLevel": "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h",
-    "slaveReadEnable": "false",
-    "storePathRootDir": "/var/lib/rocketmq/store",
-    "traceTopicEnable": "false",
-}
 # The simulator has no thread pools, page cache or timers, and mqadmin prints these.
 _IDLE_FIGURES = (
     "ackThreadPoolQueueHeadWaitTimeMills", "ackThreadPoolQueueSize", "dispatchBehindBytes", "pageCacheLockTimeMills",
@@ -69,7 +54,9 @@ def broker_config(call: Call) -> Answer:
     given = {**node.configured, **node.changed}
     master_role = given.get("brokerRole", "ASYNC_MASTER") if mode in ("master", "master-slave") else "SYNC_MASTER"
     config: dict[str, object] = {
-        **_FIXED_CONFIG,
+        "brokerIP1": HOST,
+        "storePathRootDir": "/var/lib/rocketmq/store",
+        **default_settings(cluster),
         **given,
         "aclEnable": secured and cluster.release < (5, 3),
         "brokerClusterName": cluster.spec.name,

@@ -64,11 +64,12 @@ def populate(simulator: SimulatorProcess) -> dict[str, str]:
         passwords = {role.value: _sign_in(role, fleet) for role in (Role.ADMIN, Role.OPERATOR, Role.DEVELOPER)}
     new = [spec for spec in fleet.clusters if not Cluster.objects.filter(name=spec.name).exists()]
     registered = [_register(spec, simulator.endpoints(spec.name)) for spec in fleet.clusters]
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(_first_poll, [cluster for cluster in registered if cluster.polled_at is None]))
+    _poll_all([cluster for cluster in registered if cluster.polled_at is None])
     for spec in new:
         describe_cluster(spec, simulator, actor=SETUP)
     if first_run:
+        # A second reading gives rates, and so a level for the plan to show.
+        _poll_all(registered)
         _apply_for_a_topic()
     return passwords
 
@@ -89,9 +90,13 @@ def _register(spec: ClusterSpec, endpoints: list[str]) -> Cluster:
     return cluster
 
 
-def _first_poll(cluster: Cluster) -> None:
-    poll(cluster.pk)
-    connection.close()
+def _poll_all(registered: list[Cluster]) -> None:
+    def poll_one(cluster: Cluster) -> None:
+        poll(cluster.pk, even_if_recent=True)
+        connection.close()
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(poll_one, registered))
 
 
 def _apply_for_a_topic() -> None:

@@ -41,7 +41,9 @@ class Level:
         return "red" if self.share > 1 else "yellow" if self.share >= HIGH_WATER else "green"
 
     def plus(self, more: float) -> "Level":
-        return self if self.used is None else replace(self, used=self.used + more)
+        if self.used is None:
+            return replace(self, used=more, complete=False) if more else self
+        return replace(self, used=self.used + more)
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,15 @@ def _sum(values: Sequence[float | None], capacity: float | None) -> Level:
 
 def measure(region: Region, nodes: Sequence[Node]) -> Levels:
     """`nodes` are the region's, without controllers."""
-    stale = region.cluster.stale
-    rate = _sum([None if stale else node.tps_in for node in nodes], region.capacity_tps)
-    rate = replace(rate, complete=rate.complete and all(node.tps_in_complete for node in nodes))
+    cluster = region.cluster
+    # When every partition of the cluster was read, a node that leads none hides no traffic, even if it is down.
+    leading = [node for node in nodes if node.leaders != 0 or not cluster.tps_in_complete]
+    rate = _sum([None if cluster.stale else node.tps_in for node in leading], region.capacity_tps)
+    rate = replace(rate, complete=rate.complete and all(node.tps_in_complete for node in leading))
     peaks = [*region.daily_peaks.values(), *([] if rate.used is None else [rate.used])]
-    disks = [node.disk_bytes for node in nodes if node.disk_bytes]
-    volumes = sum(disks) if len(disks) == len(nodes) else None
     filled = [None if n.disk_used is None or not n.disk_bytes else round(n.disk_used * n.disk_bytes) for n in nodes]
+    # Of the disks that were read alone, so that the share stays true while a node is down.
+    volumes = sum(node.disk_bytes or 0 for node, used in zip(nodes, filled, strict=True) if used is not None)
     return Levels(
         rate=rate,
         peak=Level(max(peaks, default=None), region.capacity_tps),

@@ -52,6 +52,9 @@ class RegionPage(ReadingPage):
     def get_queryset(self) -> QuerySet[Region]:
         return queries.regions()
 
+    def get_title(self) -> Any:
+        return _("Region %(region)s of %(cluster)s") % {"region": self.subject, "cluster": self.cluster}
+
     def get_buttons(self) -> Iterable[Link]:
         region = self.subject
         yield Link(_("Its topics"), reverse("topics", query={"cluster": self.cluster.name, "region": region.name}))

@@ -103,7 +103,7 @@ class ApplyForm(SpecForm):
         fields["region"].choices = _choices(proposed, (region.name for region in self.regions))
         fields["engine"].choices = [("", _("Choose…")), *sorted(engines)]
         fields["environment"].choices = _choices(_("Choose…"), (cluster.environment for cluster in clusters))
-        fields["profile"].choices = _choices(_("None"), map(str, profiles))
+        fields["profile"].choices = _choices(_("Choose…"), map(str, profiles))
         fields["profile"].help_text = format_html_join(
             "", "<div><strong>{}</strong>: {}</div>", ((profile, profile.description) for profile in profiles)
         )

@@ -187,6 +187,9 @@ class Change(ExistingTopicRequest):
     kind = "topic.update"
     form_class = forms.ChangeForm
 
+    def get_initial(self) -> dict[str, Any]:
+        return {"config": "\n".join(self.request.GET.getlist("config"))}
+
 
 class Delete(ExistingTopicRequest):
     title = _("Delete %(topic)s on %(cluster)s")

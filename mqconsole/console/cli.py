@@ -1,6 +1,7 @@
 """The `mqconsole` command."""
 
 import os
+import signal
 import sys
 from importlib.metadata import version
 
@@ -40,4 +41,7 @@ def main() -> None:
         _ = settings.SECRET_KEY
     except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"mqconsole: {error}")
-    execute_from_command_line(["mqconsole", *sys.argv[1:]])
+    try:
+        execute_from_command_line(["mqconsole", *sys.argv[1:]])
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

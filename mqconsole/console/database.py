@@ -19,7 +19,7 @@ def migrate() -> None:
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
-        raise CommandError(f"The database can't be used: {error}") from error
+        raise CommandError(f"The database can't be used: {' '.join(str(error).split())}") from error
     connection.close()
 
 

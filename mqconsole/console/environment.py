@@ -1,6 +1,7 @@
 """The settings that come from the environment, checked. docs/configuration.md describes each."""
 
 import math
+from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
@@ -28,18 +29,30 @@ def number(name: str, default: float, least: float, most: float) -> float:
     return value
 
 
+def _url(name: str) -> SplitResult:
+    try:
+        url = urlsplit(text(name))
+        _ = url.port
+    except ValueError:
+        # The cause would quote the URL, and with it the password.
+        raise ImproperlyConfigured(
+            f"{name} is not a valid URL. Percent-encode any / ? # [ ] in its password."
+        ) from None
+    return url
+
+
 def redis_url() -> str:
     """Setting it is what chooses production mode."""
     if not (url := text("REDIS_URL")):
         return ""
     if missing := [name for name in ("DATABASE_URL", "MQCONSOLE_SECRET_KEY") if not text(name)]:
         raise ImproperlyConfigured(f"REDIS_URL chooses production mode, which also needs {' and '.join(missing)}.")
-    if urlsplit(url).scheme not in ("redis", "rediss"):
+    if _url("REDIS_URL").scheme not in ("redis", "rediss"):
         raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
     return url
 
 
-def _prepared_folder() -> Any:
+def _prepared_folder() -> Path:
     folder = data_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -67,9 +80,11 @@ def database() -> dict[str, Any]:
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
             },
         }
-    if urlsplit(url).scheme not in ("postgres", "postgresql"):
+    if _url("DATABASE_URL").scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must start with postgresql://.")
     config: dict[str, Any] = env.db_url_config(url)
+    if not config["NAME"]:
+        raise ImproperlyConfigured("DATABASE_URL must end with the database's name, as in postgresql://host/console.")
     options = {
         "connect_timeout": 5,
         **config.get("OPTIONS", {}),
@@ -81,7 +96,7 @@ def database() -> dict[str, Any]:
 def public_url() -> SplitResult | None:
     if not text("MQCONSOLE_URL"):
         return None
-    url = urlsplit(text("MQCONSOLE_URL"))
+    url = _url("MQCONSOLE_URL")
     if url.scheme not in ("http", "https") or not url.hostname or url.path.strip("/"):
         raise ImproperlyConfigured("MQCONSOLE_URL must look like https://mq.example.com, with no path.")
     return url

@@ -108,3 +108,13 @@ class Console:
     def sign_in(self, name):
         """Return a client that has a session, as a browser would. It can fetch pages as well as use the API."""
         return Client(self.url).sign_in(name, self.passwords[name])
+
+    def hire_staff(self):
+        """An admin, an operator, and a developer whose team owns the application `checkout`. All are signed in."""
+        self.passwords["admin"] = self.last_line("adduser", "admin", "--role", "admin", "--team", "payments")
+        admin = self.sign_in("admin")
+        admin.post("applications/", name="checkout", team="payments")
+        for role in ("operator", "developer"):
+            self.passwords[role] = admin.post("users/", username=role, role=role, teams=["payments"])["password"]
+        self.admin, self.operator, self.developer = admin, self.sign_in("operator"), self.sign_in("developer")
+        return self

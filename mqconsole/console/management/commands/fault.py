@@ -26,6 +26,7 @@ class Command(BaseCommand):
             getattr(_running(), action.replace("-", "_"))(cluster, target)
         except SimulatorError as error:
             raise CommandError(error) from error
+        self.stdout.write(f"Done: {action} {target} in {cluster}.")
 
 
 def _running() -> Control:

@@ -1,0 +1,86 @@
+"""`demo`, `simulate` and `fault`."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.services.console import Console
+from tests.services.pages import crawl
+
+ROOT = Path(__file__).parents[2]
+
+
+def answers(endpoint):
+    host, port = endpoint.split(":")
+    with socket.socket() as probe:
+        return probe.connect_ex((host, int(port))) == 0
+
+
+@pytest.fixture
+def installed_wheel(tmp_path):
+    """The command, in an environment that has this one's libraries and not this source."""
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    (wheel,), home = tmp_path.glob("*.whl"), tmp_path / "venv"
+    venv.create(home, symlinks=True)
+    install = ["--python", home / "bin" / "python", "install", "--quiet", "--no-index", "--no-deps", "--no-compile"]
+    subprocess.run([sys.executable, "-m", "pip", *install, wheel], env=os.environ | {"PATH": ""}, check=True)
+    (packages,) = home.glob("lib/*/site-packages")
+    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return (home / "bin" / "mqconsole",)
+
+
+def test_the_wheel_runs_the_demo_without_npm_and_a_restart_keeps_its_work(tmp_path, installed_wheel):
+    demo = Console(tmp_path / "elsewhere", demo=True, command=installed_wheel, POLL_SECONDS=1)
+    demo.environment |= {"PATH": "", "PYTHONPATH": ""}
+    with demo:
+        assert list(demo.passwords) == ["admin", "operator", "developer"]
+        operator, first_passwords = demo.sign_in("operator"), demo.passwords
+        clusters = operator.list("clusters/")
+        assert sorted(cluster["engine"] for cluster in clusters)[:2] == ["kafka", "kafka"]
+        assert "rocketmq" in {cluster["engine"] for cluster in clusters}
+        assert "degraded" in {cluster["status"] for cluster in clusters}
+        assert "/inbox/" in crawl(operator, "/static/live.js", "/static/vendor/uplot.min.js")
+        (waiting,) = operator.list("requests/", state="pending")
+        assert operator.approve(waiting)["state"] == "done"
+
+        assert demo.last_line("fault", "stop-broker", "commerce", "1") == "Done: stop-broker 1 in commerce."
+        operator.wait_for("nodes/", lambda node: node["broker"] == "1" and node["up"] is False, cluster="commerce")
+
+        endpoints = [endpoint for cluster in clusters for endpoint in cluster["endpoints"]]
+        assert any(map(answers, endpoints))
+        assert demo.web.stop(signal.SIGINT) == 0
+        assert not any(map(answers, endpoints))
+
+        assert "holds the small demo" in demo.run("demo", "--fleet", "large", "--port", 0).stderr
+        demo.start_web()
+        assert demo.passwords["operator"] != first_passwords["operator"]
+        operator = demo.sign_in("operator")
+        assert [request["state"] for request in operator.list("requests/")] == ["done"]
+        (before,) = operator.list("topics/", name=waiting["spec"]["name"])
+        after = operator.wait_for("topics/", lambda now: now["polled_at"] > before["polled_at"], name=before["name"])
+        assert (after["id"], after["application"]) == (before["id"], waiting["application"])
+
+        endpoints = [endpoint for cluster in operator.list("clusters/") for endpoint in cluster["endpoints"]]
+        assert demo.web.stop(signal.SIGTERM) == 0
+        assert not any(map(answers, endpoints))
+        assert "Traceback" not in demo.output, demo.output
+
+
+def test_simulate_prints_endpoints_that_answer_until_it_is_stopped(tmp_path):
+    console = Console(tmp_path)
+    with console.spawn("simulate") as simulator:
+        first, second, *_ = simulator.wait_for(r"commerce +kafka +(\S+)\n")[1].split(",")
+        console.last_line("fault", "stop-broker", "commerce", "1")
+        assert (answers(first), answers(second)) == (False, True)
+        mistaken = console.run("fault", "stall-group", "nowhere", "billing")
+        assert (mistaken.returncode, mistaken.stderr.count("\n")) == (1, 1)
+        assert "nowhere" in mistaken.stderr
+        assert simulator.stop() == 0
+        assert not answers(second)

@@ -1,0 +1,54 @@
+"""One process that serves, polls and runs jobs."""
+
+import pytest
+
+from tests.services.pages import crawl
+
+MIB = 1 << 20
+
+
+@pytest.mark.parametrize("cluster", ["shop", "trade"])
+def test_a_registered_cluster_is_polled(console, cluster):
+    assert console.developer.wait_for("topics/", lambda topic: topic["tps_in"], cluster=cluster, name="orders")
+    group = console.developer.wait_for("groups/", cluster=cluster, name="billing")
+    assert (group["lag"], group["lag_complete"]) == (30, True)
+
+
+@pytest.mark.parametrize("cluster", ["shop", "trade"])
+def test_an_approved_topic_is_created_and_then_watched(console, simulator, cluster):
+    topic = {"cluster": cluster, "name": "refunds"}
+    request = console.developer.apply("topic.create", "checkout", partitions=4, **topic)
+    assert console.operator.approve(request)["state"] == "done"
+    simulator.control.set_rate(cluster, "refunds", 50)
+    created = console.developer.wait_for("topics/", lambda found: found["tps_in"], **topic)
+    assert (created["application"], created["partitions"]) == ("checkout", 4)
+
+
+def test_a_cluster_that_hangs_delays_no_other_and_no_page(console, simulator):
+    def polled_at(name):
+        return console.admin.wait_for("clusters/", lambda cluster: cluster["name"] == name)["polled_at"]
+
+    def wait_for_polls(name, count):
+        for _ in range(count):
+            before = polled_at(name)
+            console.admin.wait_for("clusters/", lambda cluster, at=before: cluster["polled_at"] > at, name=name)
+
+    simulator.control.hang_broker("doomed", "1")
+    try:
+        wait_for_polls("shop", 3)
+        stuck_at = polled_at("doomed")
+        wait_for_polls("trade", 3)
+        assert {"/topics/", "/groups/", "/inbox/"} <= set(crawl(console.admin))
+        assert polled_at("doomed") == stuck_at
+    finally:
+        simulator.control.resume_broker("doomed", "1")
+
+
+@pytest.mark.parametrize(("size", "status"), [(MIB, 400), (MIB + 1, 413)])
+def test_a_body_may_be_one_mebibyte(console, size, status):
+    assert console.admin.call("POST", "teams/", b"{}".ljust(size)).status == status
+
+
+def test_a_body_that_states_no_length_has_the_same_limit(console):
+    answer = console.admin.call("POST", "teams/", iter([b" " * MIB, b"{}"]))
+    assert (answer.status, answer.json) == (413, {"detail": "The body is larger than 1 MiB."})

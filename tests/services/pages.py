@@ -1,0 +1,43 @@
+"""A running console's pages, as a browser reaches them."""
+
+import json
+import re
+import time
+
+from websockets.sync.client import connect
+
+from tests.services.console_client import PATIENCE
+
+
+def crawl(client, *paths):
+    """Fetch these pages and one of each other kind that links lead to. Return the seconds that each took."""
+    seconds, waiting = {}, ["/", *paths]
+    kinds = {_kind(path) for path in waiting}
+    for path in waiting:
+        began = time.monotonic()
+        html = client.page(path)
+        seconds[path] = time.monotonic() - began
+        for link in re.findall(r'<a [^>]*href="(/[^"?#]*)', html):
+            if _kind(link) not in kinds:
+                kinds.add(_kind(link))
+                waiting.append(link)
+    return seconds
+
+
+def _kind(path):
+    return re.sub(r"\d+", "", path)
+
+
+def open_socket(client, path, origin=None):
+    cookies = "; ".join(f"{name}={value}" for name, value in client.cookies.items())
+    address = f"{client.url.replace('http', 'ws')}/ws{path}"
+    headers = {"Cookie": cookies}
+    return connect(address, origin=origin or client.url, additional_headers=headers, proxy=None, open_timeout=PATIENCE)
+
+
+def next_drawing(socket, showing=""):
+    """The next HTML sent that holds this text."""
+    deadline = time.monotonic() + PATIENCE
+    while showing not in (html := json.loads(socket.recv(deadline - time.monotonic()))["html"]):
+        pass
+    return html

@@ -52,7 +52,7 @@ app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport_options={"polling_interval": 0.05}
     if settings.EMBEDDED
-    else {"global_keyprefix": "mqconsole:", "socket_connect_timeout": 2, "socket_timeout": 10},
+    else {"global_keyprefix": "mqconsole:", **settings.REDIS_TIMEOUTS},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_publish_retry_policy={"max_retries": 1},

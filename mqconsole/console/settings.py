@@ -11,6 +11,7 @@ django_stubs_ext.monkeypatch()
 PACKAGE = Path(__file__).parent.parent
 
 REDIS_URL = environment.redis_url()
+REDIS_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 10}
 EMBEDDED = not REDIS_URL
 SECRET_KEY = environment.secret_key()
 DATABASES = {"default": environment.database()}
@@ -108,7 +109,10 @@ CHANNEL_LAYERS: dict[str, Any] = {
     "default": {"BACKEND": "mqconsole.core.announce.ThreadSafeMemoryLayer"}
     if EMBEDDED
     # The other Redis layer fails when many sockets join at once, and does not survive a restart of Redis.
-    else {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    else {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [{"address": REDIS_URL, **REDIS_TIMEOUTS}], "prefix": "mqconsole:"},
+    }
 }
 
 REST_FRAMEWORK = {

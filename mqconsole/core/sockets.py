@@ -1,6 +1,7 @@
 """The socket behind every live page. It sends the page's live part again whenever one of its subjects changes."""
 
 import asyncio
+import logging
 import time
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -17,10 +18,13 @@ from django.http import Http404, HttpRequest, QueryDict
 from django.http.request import HttpHeaders
 from django.urls import resolve
 from django.utils import translation
+from redis import RedisError
 
 from mqconsole.core.access import check_access
 from mqconsole.core.announce import user_subject
 from mqconsole.core.pages import LivePage
+
+logger = logging.getLogger(__name__)
 
 # Without news a page is still redrawn this often, so that stopped polling shows, and sign-ins are checked again.
 HEARTBEAT_SECONDS = 15
@@ -40,6 +44,18 @@ class LiveSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
 
     _heartbeat: asyncio.Task[None] | None = None
 
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        except RedisError as error:
+            # The page says that it is not updating, and tries again.
+            logger.warning("A live page has no connection to Redis: %s", error)
+            with suppress(RuntimeError, OSError):
+                await send({"type": "websocket.close"})
+        finally:
+            if self._heartbeat:
+                self._heartbeat.cancel()
+
     async def connect(self) -> None:
         self.request = self._page_request()
         try:
@@ -58,10 +74,6 @@ class LiveSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         await self.accept()
         self._heartbeat = asyncio.create_task(self._beat())
         await self._push(self.channel_name)
-
-    async def disconnect(self, code: int) -> None:
-        if self._heartbeat:
-            self._heartbeat.cancel()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         """The browser has nothing to say here."""

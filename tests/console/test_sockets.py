@@ -2,7 +2,7 @@ import pytest
 from websockets import ConnectionClosed, InvalidStatus
 
 from tests.services.console_client import Client
-from tests.services.pages import next_drawing, open_socket
+from tests.services.pages import next_drawing, open_socket, wait_for_pushes
 
 
 @pytest.fixture
@@ -25,6 +25,7 @@ def test_a_poll_redraws_the_page(console, simulator):
     idle = '<div class="tile-label">In</div><div class="tile-value">0</div>'
     with open_socket(console.developer, f"/topics/{topic['id']}/") as socket:
         assert idle not in next_drawing(socket)
+        wait_for_pushes(socket)
         simulator.control.set_rate("trade", "orders", 0)
         try:
             assert idle in next_drawing(socket, idle)

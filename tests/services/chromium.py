@@ -15,9 +15,9 @@ def chromium():
     if not program:
         raise RuntimeError("This needs `chromium`, which is not on the PATH.")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"]) as browser:
-            yield browser
+    options = {"executable_path": program, "args": ["--disable-gpu", "--disable-quic"]}
+    with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
+        yield browser
 
 
 @contextmanager

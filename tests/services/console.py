@@ -30,7 +30,8 @@ class Console:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.production, self.demo, self.command = folder, production, demo, command
         self.port, self.passwords = 0, {}
-        inherited = ("MQCONSOLE_", "REDIS_URL", "DATABASE_URL", "DJANGO_")
+        # Without stored bytecode, every command would compile the whole package first.
+        inherited = ("MQCONSOLE_", "REDIS_URL", "DATABASE_URL", "DJANGO_", "PYTHONDONTWRITEBYTECODE")
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
         if production:
             postgres, redis = production

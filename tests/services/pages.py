@@ -3,10 +3,14 @@
 import json
 import re
 import time
+from collections import Counter
 
 from websockets.sync.client import connect
 
 from tests.services.console_client import PATIENCE
+
+# As in mqconsole.core.sockets, which can be imported only once Django is set up.
+HEARTBEAT_SECONDS = 15
 
 
 def crawl(client, *paths):
@@ -41,3 +45,12 @@ def next_drawing(socket, showing=""):
     while showing not in (html := json.loads(socket.recv(deadline - time.monotonic()))["html"]):
         pass
     return html
+
+
+def wait_for_pushes(socket):
+    """Until more drawings have come between two heartbeats than connecting and the heartbeat can account for."""
+    deadline, drawings = time.monotonic() + PATIENCE, Counter()
+    began = time.time()
+    while max(drawings.values(), default=0) < 3:
+        sent_at = json.loads(socket.recv(deadline - time.monotonic()))["now"]
+        drawings[sent_at // HEARTBEAT_SECONDS] += sent_at > began

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from mqconsole.accounts.models import ApiToken, Application, AuditEntry, Team, User
 from mqconsole.core.access import Role, has_role
-from mqconsole.core.filters import FilterSet, NameFilter
+from mqconsole.core.filters import FilterSet, NameFilter, TimeFilter
 
 
 def users() -> QuerySet[User]:
@@ -65,8 +65,8 @@ class TokenFilters(FilterSet):
 
 class AuditFilters(FilterSet):
     search_fields = ("actor", "action", "subject")
-    since = django_filters.IsoDateTimeFilter("at", lookup_expr="gte")
-    until = django_filters.IsoDateTimeFilter("at", lookup_expr="lt")
+    since = TimeFilter("at", lookup_expr="gte")
+    until = TimeFilter("at", lookup_expr="lt")
 
     class Meta:
         model = AuditEntry

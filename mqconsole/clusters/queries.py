@@ -5,7 +5,7 @@ from django.db.models import BooleanField, Case, F, Q, QuerySet, Value, When
 from django.utils.translation import gettext_lazy as _
 
 from mqconsole.clusters.models import Cluster, Node, Region, stale_before
-from mqconsole.core.filters import FilterSet, NameFilter
+from mqconsole.core.filters import FilterSet, FlagFilter, NameFilter
 
 
 def polled_lately(cluster_path: str = "") -> Q:
@@ -40,7 +40,7 @@ class NodeFilters(FilterSet):
     cluster = cluster_filter()
     region = django_filters.CharFilter("region__name", label=_("Region"))
     role = django_filters.ChoiceFilter(choices=Node.Role.choices, label=_("Role"), empty_label=_("Any role"))
-    up = django_filters.BooleanFilter("current_up", label=_("Up"))
+    up = FlagFilter("current_up", label=_("Up"))
 
     class Meta:
         model = Node

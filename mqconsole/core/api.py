@@ -1,10 +1,15 @@
 """What every API route shares: the permission check, paging, ordering, strict input and the shape of errors."""
 
+import re
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import QuerySet
+from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
 from rest_framework import exceptions, filters, pagination, parsers, permissions, serializers, status
 from rest_framework.request import Request
@@ -15,6 +20,8 @@ from mqconsole.core.errors import Conflict, Refused
 from mqconsole.core.ordering import unknown_last
 
 MAX_OFFSET = 1_000_000_000
+MAX_NESTING = 20
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class StatedAccess(permissions.BasePermission):
@@ -25,9 +32,18 @@ class StatedAccess(permissions.BasePermission):
         return True
 
 
+class _PageSerializer(serializers.Serializer[Any]):
+    limit = serializers.IntegerField(min_value=1, required=False)
+    offset = serializers.IntegerField(min_value=0, required=False)
+
+
 class Pagination(pagination.LimitOffsetPagination):
     default_limit = 50
     max_limit = 1000
+
+    def get_limit(self, request: Request) -> int | None:
+        validated(_PageSerializer, request.query_params)
+        return super().get_limit(request)
 
     def get_offset(self, request: Request) -> int:
         return min(super().get_offset(request), MAX_OFFSET)
@@ -59,9 +75,21 @@ def orderings(*same: str, **renamed: str) -> dict[str, str]:
 class JSONParser(parsers.JSONParser):
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
         try:
-            return super().parse(stream, media_type, parser_context)
+            return _checked(super().parse(stream, media_type, parser_context))
         except RecursionError:
-            raise exceptions.ParseError(_("The JSON is nested too deeply.")) from None
+            raise exceptions.ParseError(_("The JSON is nested more than %s deep.") % MAX_NESTING) from None
+
+
+def _checked(value: Any, depth: int = 0) -> Any:
+    """Errors quote what they refuse, so a body must hold nothing that can't be written out again."""
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, str) and _SURROGATE.search(value):
+        raise exceptions.ParseError(_("The JSON holds half of a surrogate pair, which is not text."))
+    if isinstance(value, dict | list):
+        for part in (*value, *value.values()) if isinstance(value, dict) else value:
+            _checked(part, depth + 1)
+    return value
 
 
 class Strict(serializers.Serializer[Any]):
@@ -82,6 +110,14 @@ class NameField(serializers.SlugRelatedField[Any]):
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(serializers.CharField(max_length=300).run_validation(data))
+
+
+class ZonedTimeField(serializers.DateTimeField):
+    def to_internal_value(self, value: Any) -> datetime:
+        parsed = super().to_internal_value(value)
+        if (given := parse_datetime(value)) and given.tzinfo is None:
+            raise serializers.ValidationError(_("Give the time's zone, as in 2030-01-31T12:00:00Z."))
+        return parsed
 
 
 def validated(serializer_class: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
@@ -106,6 +142,8 @@ def handle_exception(error: Exception, context: Any) -> Response | None:
         return Response({"detail": str(error)}, status.HTTP_409_CONFLICT)
     if isinstance(error, Refused):
         return Response({"detail": str(error), **error.evidence}, status.HTTP_400_BAD_REQUEST)
+    if isinstance(error, RequestDataTooBig):
+        error = exceptions.ParseError(_("The body is larger than %s bytes.") % settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
     if isinstance(error, DjangoValidationError):
         error = exceptions.ValidationError(serializers.as_serializer_error(error))
     return exception_handler(error, context)

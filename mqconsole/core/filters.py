@@ -1,16 +1,50 @@
 """One filter set serves a list's page and its API route."""
 
+from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Any, ClassVar
 
 import django_filters
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
+
+from mqconsole.core.api import ZonedTimeField
+
+
+class _ParsedField(forms.CharField):
+    """Reads its text as the API reads a body's. Django's own fields guess a zone, and ignore an unknown yes or no."""
+
+    parser: ClassVar[type[serializers.Field[Any, Any, Any, Any]]]
+
+    def clean(self, value: Any) -> bool | datetime | None:
+        text = super().clean(value)
+        try:
+            return self.parser().run_validation(text) if text else None
+        except serializers.ValidationError as error:
+            raise forms.ValidationError([str(problem) for problem in error.detail]) from None
+
+
+class _FlagField(_ParsedField):
+    parser = serializers.BooleanField
+
+
+class _TimeField(_ParsedField):
+    parser = ZonedTimeField
+
+
+class FlagFilter(django_filters.BooleanFilter):  # type: ignore[misc]
+    field_class = _FlagField
+
+
+class TimeFilter(django_filters.IsoDateTimeFilter):  # type: ignore[misc]
+    field_class = _TimeField
 
 
 class FilterSet(django_filters.FilterSet):  # type: ignore[misc]
+    FILTER_DEFAULTS = {**django_filters.FilterSet.FILTER_DEFAULTS, BooleanField: {"filter_class": FlagFilter}}
     # Where `q` looks; and the filters that the page draws beside it. The others work from the URL alone.
     search_fields: ClassVar[tuple[str, ...]] = ("name",)
     shown: ClassVar[tuple[str, ...]] = ()

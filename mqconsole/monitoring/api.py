@@ -4,7 +4,6 @@ from typing import Any
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
@@ -15,7 +14,7 @@ from rest_framework.response import Response
 from mqconsole.clusters import api as clusters
 from mqconsole.clusters.serializers import RATES
 from mqconsole.core.access import Access
-from mqconsole.core.api import NameField, orderings, validated
+from mqconsole.core.api import NameField, ZonedTimeField, orderings, validated
 from mqconsole.monitoring import queries
 from mqconsole.monitoring.history.blocks import Scope
 from mqconsole.monitoring.history.reading import read_history
@@ -24,14 +23,6 @@ from mqconsole.monitoring.partitions import PositionState, positions_of
 
 # For an action that returns a plain list of one object's parts.
 WHOLE_LIST: dict[str, Any] = {"detail": True, "pagination_class": None, "filter_backends": []}
-
-
-class ZonedTimeField(serializers.DateTimeField):
-    def to_internal_value(self, value: Any) -> datetime:
-        parsed = super().to_internal_value(value)
-        if (given := parse_datetime(value)) and given.tzinfo is None:
-            raise serializers.ValidationError(_("Give the time's zone, as in 2030-01-31T12:00:00Z."))
-        return parsed
 
 
 class HistoryQuerySerializer(serializers.Serializer[Any]):

@@ -34,7 +34,9 @@ class Table(tables.Table):  # type: ignore[misc]
         per_page = options.pop("per_page", PAGE_SIZE)
         options |= {"template_name": "parts/table.html", "order_by_field": "ordering", "default": "–"}
         table = cls(_UnknownLastData(rows) if isinstance(rows, QuerySet) else _UnknownLastList(rows), **options)
-        if ordering := request.GET.getlist(table.prefixed_order_by_field):
+        sortable = {column.name for column in table.columns if column.orderable}
+        asked = request.GET.getlist(table.prefixed_order_by_field)
+        if ordering := [term for term in asked if term.removeprefix("-") in sortable]:
             table.order_by = ordering
         table.paginate(per_page=per_page)
         table.page = table.paginator.get_page(request.GET.get(table.prefixed_page_field))

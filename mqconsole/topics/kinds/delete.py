@@ -62,7 +62,10 @@ def _check(job: Job) -> str | Wait:
     return _("Nobody uses it but those that the plan names.") if covered else _("Nobody uses it.")
 
 
-def _delete(job: Job) -> str:
+def _delete(job: Job) -> str | Wait:
+    # A pause or an outage can put hours between the check and this step.
+    if isinstance(checked := _check(job), Wait):
+        return checked
     job.driver.delete_topic(job.name)
     return _("The brokers accepted it.")
 

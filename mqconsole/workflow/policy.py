@@ -13,13 +13,18 @@ class Approval(Enum):
     FORBIDDEN = auto()
 
 
-def approval_right(user: User, request: Request) -> Approval:
+def approval_right(user: User, request: Request, strict_scopes: dict[str, bool] | None = None) -> Approval:
+    """Whoever asks about many requests passes one `strict_scopes`, so that each scope is looked up once."""
     if not request.handler.may_decide(user, request):
         return Approval.FORBIDDEN
     if user.pk != request.requester_id:
         return Approval.ALLOWED
-    if has_role(user, Role.ADMIN) and not request.handler.needs_second_person(request):
-        return Approval.ALLOWED
+    if has_role(user, Role.ADMIN):
+        strict_scopes = {} if strict_scopes is None else strict_scopes
+        if request.scope not in strict_scopes:
+            strict_scopes[request.scope] = request.handler.needs_second_person(request)
+        if not strict_scopes[request.scope]:
+            return Approval.ALLOWED
     return Approval.EMERGENCY_ONLY if has_role(user, Role.OPERATOR) else Approval.FORBIDDEN
 
 
@@ -46,4 +51,5 @@ def may_review(user: User, request: Request) -> bool:
 def inbox(user: User) -> list[int]:
     """The ids of the pending requests that this user can approve."""
     pending = Request.objects.filter(state=Request.State.PENDING).defer("plan", "spec", "findings")
-    return [request.pk for request in pending if approval_right(user, request) is Approval.ALLOWED]
+    strict_scopes: dict[str, bool] = {}
+    return [request.pk for request in pending if approval_right(user, request, strict_scopes) is Approval.ALLOWED]

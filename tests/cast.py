@@ -85,6 +85,9 @@ class Person:
     def ask(self, kind, spec, **fields):
         return self.post("requests/", {"kind": kind, "spec": spec, "reason": "For the new checkout.", **fields})
 
+    def plan(self, kind, spec, **fields):
+        return self.post("requests/?dry_run=true", {"kind": kind, "spec": spec, **fields})
+
     def file(self, kind, spec, **fields):
         return body_of(self.ask(kind, spec, **fields), 201)
 
@@ -100,3 +103,8 @@ def body_of(response, status):
 def refusal(response, status=400):
     """The body of a refused call, as text to look for the cause in."""
     return json.dumps(body_of(response, status), ensure_ascii=False)
+
+
+def findings(response):
+    """The messages by code, of a plan or of a refusal."""
+    return {finding["code"]: finding["message"] for finding in response.json()["findings"]}

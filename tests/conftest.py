@@ -4,11 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from mqconsole.accounts.models import Application, Team
+from mqconsole.accounts.models import ApiToken, Application, Team
 from mqconsole.monitoring.polling.memory import forget_idle
 from mqconsole.simulator.process import SimulatorProcess
 from mqconsole.simulator.specs import FleetSpec
 from tests.cast import Person
+from tests.shops import FLEET, SPECS, Shop
 from tests.workers import poll
 
 
@@ -62,8 +63,10 @@ def simulate(tmp_path):
 
 
 @pytest.fixture
-def register(admin):
+def register(admin, settings):
     """Registers a simulator's cluster by its spec, polls it once and returns it as the API shows it."""
+    # So that a busy machine never looks like a hung broker.
+    settings.BROKER_TIMEOUT_SECONDS = 20
 
     def register(simulator, spec, **fields):
         if spec.engine == "rocketmq":
@@ -78,3 +81,50 @@ def register(admin):
     yield register
     # The poller keeps drivers by cluster id, and the next test's database hands out the same ids.
     forget_idle(0)
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    with SimulatorProcess(FLEET, tmp_path_factory.mktemp("fleet")) as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def open_shop(fleet, register, admin):
+    """Registers one of the shared clusters. Its nodes all serve again after the test."""
+    with ExitStack() as opened:
+
+        def open_shop(simulated, name="shop", **fields):
+            shop = Shop(fleet, SPECS[simulated], register(fleet, SPECS[simulated], name=name, **fields), admin)
+            opened.callback(shop.recover)
+            return shop
+
+        yield open_shop
+
+
+@pytest.fixture(params=["kafka", "rocketmq"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def shop(open_shop, engine):
+    return open_shop(f"{engine}-shop")
+
+
+@pytest.fixture
+def lab(open_shop, engine):
+    return open_shop(f"{engine}-lab")
+
+
+@pytest.fixture
+def ids(open_shop, admin, developer):
+    """One object of every kind, by the first part of its routes."""
+    shop = open_shop("kafka-shop")
+    developer.file("topic.create", shop.about(), application="checkout")
+    routes = ("clusters", "nodes", "regions", "groups", "topics", "requests", "applications", "audit")
+    return {route: admin.list(f"{route}/")[0]["id"] for route in routes} | {
+        "users": Person.hire("newcomer", "viewer").user.pk,
+        "teams": Team.objects.create(name="new team").pk,
+        "tokens": ApiToken.objects.get(credential__user=admin.user).pk,
+    }

@@ -1,0 +1,96 @@
+import pytest
+
+from mqconsole.accounts.models import Team
+from mqconsole.console.urls import router
+from mqconsole.monitoring.models import Group
+from tests.cast import refusal
+from tests.shops import MARKUP, on_kafka
+
+
+def names(rows):
+    return [row["name"] for row in rows]
+
+
+def test_following_next_gives_every_row_once(viewer):
+    Team.objects.bulk_create(Team(name=f"team-{number:04}") for number in range(1100))
+    first = viewer.read("teams/")
+    assert (first["count"], len(first["results"]), first["previous"]) == (1100, 50, None)
+    page = viewer.read("teams/?limit=5000")
+    last = viewer.script.get(page["next"]).json()
+    assert (len(page["results"]), last["next"]) == (1000, None)
+    assert last["previous"]
+    assert names(page["results"] + last["results"]) == [f"team-{number:04}" for number in range(1100)]
+    assert viewer.list(f"teams/?offset={10**30}") == []
+    assert "1,051 to 1,100 of 1,100" in viewer.page("/teams/?page=22")
+
+
+def test_every_list_takes_paging_search_and_each_of_its_orderings(ids, admin):
+    for route, viewset, _ in router.registry:
+        page = admin.read(f"{route}/?limit=1&offset=0")
+        assert page.keys() == {"count", "next", "previous", "results"}
+        assert [type(row["id"]) for row in page["results"]] == [int]
+        assert admin.list(f"{route}/?q=nothing-like-it") == []
+        for name in viewset.orderings:
+            rising, falling = (admin.list(f"{route}/?ordering={sign}{name},{sign}id") for sign in ("", "-"))
+            assert len(rising) == len(falling) == page["count"], (route, name)
+            if name != "status":
+                values = [row[name] for row in rising if row[name] is not None]
+                assert values == sorted(values), (route, name)
+
+
+@on_kafka
+def test_unknown_sorts_last_either_way(shop, viewer):
+    Group.objects.filter(name="finished").update(lag=None)
+    assert names(viewer.list("groups/?ordering=-lag"))[:3] == ["sleeper", "billing", "archiver"]
+    for ordering in ("lag", "-lag"):
+        assert names(viewer.list(f"groups/?ordering={ordering}"))[-1] == "finished"
+        page = viewer.page(f"/groups/?ordering={ordering}")
+        assert page.index(">finished<") > max(page.index(">sleeper<"), page.index(">replayer<"))
+
+
+def test_filters_are_exact_and_search_is_not(open_shop, viewer):
+    open_shop("kafka-shop", "shop", environment="production")
+    open_shop("rocketmq-shop", "shop-2")
+    expected = {
+        "clusters/?engine=rocketmq": ["shop-2"],
+        "clusters/?environment=production&status=ok": ["shop"],
+        "topics/?name=orders": ["orders", "orders"],
+        "topics/?name=orders&cluster=shop": ["orders"],
+        "topics/?name=order": [],
+        "topics/?name=ORDERS": [],
+        "topics/?cluster=nowhere": [],
+        "topics/?cluster=shop&q=ORD": ["orders"],
+        "topics/?cluster=shop&q=_": ["idle_topic"],
+        "topics/?q=%25": [],
+        "groups/?cluster=shop&topic=idle_topic": [MARKUP],
+        "groups/?cluster=shop&status=ok": [MARKUP, "finished"],
+        "regions/?cluster=shop-2": ["default"],
+    }
+    assert {path: names(viewer.list(path)) for path in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("topics/?ordering=colour", "tps_in"),
+        ("users/?ordering=password", "Can't order by password"),
+        ("topics/?q=%00", "Null characters"),
+        ("topics/?name=%00", "Null characters"),
+        ("groups/?status=happy", "happy"),
+        ("topics/?limit=ten", "limit"),
+        ("topics/?limit=-1", "limit"),
+        ("topics/?offset=-1", "offset"),
+        ("nodes/?up=maybe", "valid boolean"),
+        ("clusters/?read_only=maybe", "valid boolean"),
+    ],
+)
+def test_bad_query_is_refused_with_its_cause(viewer, query, cause):
+    assert cause in refusal(viewer.get(query))
+
+
+@on_kafka
+@pytest.mark.parametrize(("word", "count"), [("true", 2), ("True", 2), ("1", 2), ("false", 1), ("0", 1), ("", 3)])
+def test_yes_and_no_have_their_usual_spellings(shop, viewer, word, count):
+    shop.stop(0)
+    shop.poll()
+    assert viewer.read(f"nodes/?role=broker&up={word}")["count"] == count

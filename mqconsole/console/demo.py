@@ -15,6 +15,7 @@ from mqconsole.brokers.connection import Engine
 from mqconsole.clusters import actions as clusters
 from mqconsole.clusters.models import Cluster
 from mqconsole.core.access import Role
+from mqconsole.core.bulk import insert_rows
 from mqconsole.monitoring.polling.poller import poll
 from mqconsole.simulator.process import SimulatorProcess
 from mqconsole.simulator.specs import ClusterSpec, FleetSpec
@@ -87,11 +88,13 @@ def _register(spec: ClusterSpec, endpoints: list[str]) -> None:
         poll(cluster.pk)
         owners = dict(Application.objects.values_list("name", "id"))
         topics, region = dict(cluster.topics.values_list("name", "id")), cluster.regions.get()
-        Registration.objects.bulk_create(
-            Registration(topic_id=topics[topic.name], application_id=owners[topic.application], region=region)
+        owned = [
+            (topics[topic.name], owners[topic.application])
             for topic in spec.topics
             if topic.application in owners and topic.name in topics
-        )
+        ]
+        with transaction.atomic():
+            insert_rows(Registration(region=region), ("topic_id", "application_id"), owned)
     connection.close()
 
 

@@ -6,6 +6,24 @@ from django.db import connection, models
 _IDS_PER_QUERY = 900
 
 
+def insert_rows(pattern: models.Model, fields: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    """Each row is the fields' plain values, and is otherwise like `pattern`. `bulk_create` is many times slower."""
+    if not rows:
+        return
+    shared = {
+        field.attname: field.get_db_prep_save(field.pre_save(pattern, add=True), connection)
+        for field in pattern._meta.concrete_fields
+        if not field.primary_key and field.attname not in fields
+    }
+    quote, names = connection.ops.quote_name, [*fields, *shared]
+    columns, places = ", ".join(map(quote, names)), ", ".join(["%s"] * len(names))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {quote(pattern._meta.db_table)} ({columns}) VALUES ({places})",
+            [(*row, *shared.values()) for row in rows],
+        )
+
+
 def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Each row is the fields' plain values, then its id. The ORM's `bulk_update` takes seconds at a fleet's size."""
     if not rows:
@@ -16,9 +34,16 @@ def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence
         cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {assignments} WHERE id = %s", rows)
 
 
+def plain_rows(rows: models.QuerySet[Any], *fields: str) -> list[tuple[Any, ...]]:
+    """`values_list` for numbers, text and flags (which SQLite gives as 0 and 1), without the ORM's work on each row."""
+    with connection.cursor() as cursor:
+        cursor.execute(*rows.order_by().values_list(*fields).query.sql_with_params())
+        return list(cursor.fetchall())
+
+
 def update_changed(rows: models.QuerySet[Any], ids: Sequence[int], **columns: Sequence[Any]) -> None:
     """Give each id its value from each column, writing only the rows that differ and that `rows` still holds."""
-    stored = {row[-1]: row for row in rows.order_by().values_list(*columns, "id")}
+    stored = {row[-1]: row for row in plain_rows(rows, *columns, "id")}
     wanted = zip(*columns.values(), ids, strict=True)
     update_rows(rows.model, list(columns), [row for row in wanted if stored.get(row[-1], row) != row])
 

@@ -1,3 +1,5 @@
+import gc
+
 from django.apps import AppConfig
 
 
@@ -9,3 +11,6 @@ class MonitoringConfig(AppConfig):
         from mqconsole.monitoring.tasks import poll_soon
 
         cluster_changed.connect(poll_soon)
+        # A poll makes and drops objects by the hundred thousand. At Python's usual pace, looking for cycles among them
+        # takes much of its time, and no page is answered meanwhile.
+        gc.set_threshold(50_000)

@@ -3,14 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 
 from mqconsole.brokers import readings
 from mqconsole.brokers.readings import GroupKind, Member, Offsets, Snapshot
 from mqconsole.clusters.models import Cluster
-from mqconsole.core.bulk import update_by_id, update_rows
+from mqconsole.core.bulk import insert_rows, plain_rows, update_by_id, update_rows
 from mqconsole.monitoring.models import Group, Subscription
 from mqconsole.monitoring.polling.shapes import Membership, Memo, storable
 from mqconsole.monitoring.polling.topics import NO_FIGURES, NO_OUTPUT, SeenTopic
@@ -51,38 +51,34 @@ def sync_groups(
             groups[row.name] = readings.Group(row.name, GroupKind(row.kind), "", None, None, {}, row.system, why)
     listed = memberships.of({name: group.members for name, group in groups.items()})
 
-    created = Group.objects.bulk_create(
-        (
-            Group(
-                cluster=cluster,
-                name=name,
-                kind=groups[name].kind,
-                system=groups[name].system,
-                member_list=listed[name].members,
-                members_digest=listed[name].digest,
-            )
-            for name in sorted(groups.keys() - rows)
-        ),
-        batch_size=500,
+    new = [(name, groups[name], listed[name]) for name in sorted(groups.keys() - rows)]
+    insert_rows(
+        Group(cluster=cluster),
+        ("name", "kind", "system", "member_list", "members_digest"),
+        [(name, group.kind.value, group.system, _json(now.members), now.digest) for name, group, now in new],
     )
     known = [(row, listed[name]) for name, row in rows.items() if name in groups]
     update_rows(
         Group,
         ("member_list", "members_digest"),
-        [(json.dumps(now.members), now.digest, row.id) for row, now in known if row.members_digest != now.digest],
+        [(_json(now.members), now.digest, row.id) for row, now in known if row.members_digest != now.digest],
     )
     update_by_id(Group, [row.id for row, _ in known if row.gone_at], gone_at=None)
-    ids = {name: row.id for name, row in rows.items()} | {group.name: group.pk for group in created}
+    ids = dict(plain_rows(cluster.groups.all(), "name", "id")) if new else {name: row.id for name, row in rows.items()}
     return sorted(SeenGroup(ids[name], group) for name, group in groups.items())
+
+
+def _json(members: list[dict[str, Any]] | None) -> str | None:
+    return None if members is None else json.dumps(members)
 
 
 def sync_subscriptions(
     cluster: Cluster, snapshot: Snapshot, groups: Sequence[SeenGroup], topics: Sequence[SeenTopic]
 ) -> list[SeenSubscription]:
     """A group reads a topic if it has commits there or a member asks for it; or if it did, and we can't see now."""
-    stored = Subscription.objects.filter(group__cluster=cluster).values_list("group_id", "topic_id", "id", "active")
+    stored = Subscription.objects.filter(group__cluster=cluster)
     ids, active = {}, defaultdict(set)
-    for group_id, topic_id, subscription_id, is_active in stored:
+    for group_id, topic_id, subscription_id, is_active in plain_rows(stored, "group_id", "topic_id", "id", "active"):
         ids[group_id, topic_id] = subscription_id
         if is_active:
             active[group_id].add(topic_id)
@@ -101,10 +97,11 @@ def sync_subscriptions(
         for topic in sorted(read):
             wanted[group_id, topics[topic].id] = (position, topic)
 
-    new = (Subscription(group_id=group, topic_id=topic) for group, topic in wanted if (group, topic) not in ids)
     revived = [ids[pair] for pair in wanted if pair in ids and pair[1] not in active[pair[0]]]
     ended = [ids[group, topic] for group, read in active.items() for topic in read if (group, topic) not in wanted]
-    ids |= {(row.group_id, row.topic_id): row.pk for row in Subscription.objects.bulk_create(new, batch_size=500)}
+    if new := [pair for pair in wanted if pair not in ids]:
+        insert_rows(Subscription(), ("group_id", "topic_id"), new)
+        ids = {(group, topic): pk for group, topic, pk in plain_rows(stored, "group_id", "topic_id", "id")}
     update_by_id(Subscription, revived, active=True)
     update_by_id(Subscription, ended, active=False, expired=None, **NO_OUTPUT)
 

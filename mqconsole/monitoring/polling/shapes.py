@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -35,7 +34,8 @@ class Shape:
     replicas: int | None
     offline: int
     under_replicated: int
-    replicas_by_node: Counter[str]
+    # A node's key for each replica.
+    holders: tuple[str, ...]
 
 
 def shape_of(partitions: tuple[Partition, ...]) -> Shape:
@@ -48,7 +48,7 @@ def shape_of(partitions: tuple[Partition, ...]) -> Shape:
         under_replicated=sum(
             p.leader is not None and p.in_sync is not None and len(p.in_sync) < len(p.replicas) for p in partitions
         ),
-        replicas_by_node=Counter(key for p in partitions for key in p.replicas),
+        holders=tuple(key for p in partitions for key in p.replicas),
     )
 
 

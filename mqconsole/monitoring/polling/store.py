@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -106,9 +107,7 @@ class Store:
 
     def _nodes(self) -> None:
         nodes, figures = self.catalog.nodes, self.figures[Scope.NODE]
-        replicas = Counter[str]()
-        for topic in self.catalog.topics:
-            replicas.update(topic.shape.replicas_by_node)
+        replicas = Counter(chain.from_iterable(topic.shape.holders for topic in self.catalog.topics))
         leaders = np.bincount(self.survey.partition_leaders, minlength=len(nodes))[: len(nodes)].tolist()
         holds_data = [self.reached and node.role != NodeRole.CONTROLLER for node in nodes]
         update_changed(

@@ -11,7 +11,7 @@ from mqconsole.brokers import readings
 from mqconsole.brokers.readings import Partition, Settings, Snapshot, TopicKind
 from mqconsole.clusters.models import FLEET_SUBJECT, Cluster
 from mqconsole.core.announce import announce
-from mqconsole.core.bulk import update_by_id, update_rows
+from mqconsole.core.bulk import insert_rows, plain_rows, update_by_id, update_rows
 from mqconsole.monitoring.models import Subscription, Topic
 from mqconsole.monitoring.polling.settings import stored_form
 from mqconsole.monitoring.polling.shapes import Memo, Shape, shape_of
@@ -22,6 +22,8 @@ NO_OUTPUT = {"tps_out": None, "tps_out_complete": False, "lag": None, "lag_compl
 NO_FIGURES = {**NO_OUTPUT, "tps_in": None, "tps_in_complete": False, "problem": ""}
 _GONE = {**NO_FIGURES, "messages": None, "messages_complete": False, "polled_status": Topic.Status.GONE}
 _NOT_READ = {"settings": None, "settings_read_at": None, "polled_status": Topic.Status.UNKNOWN}
+_SYSTEM_KINDS = (TopicKind.SYSTEM, TopicKind.RETRY)
+_LAYOUT_FIELDS = ("layout", "layout_digest", "partitions", "replicas")
 
 
 class SeenTopic(NamedTuple):
@@ -53,20 +55,16 @@ def sync_topics(
         layouts[stored.name] = _with_unread(stored, read.get(stored.name), snapshot)
     shaped = shapes.of(layouts)
 
-    new = (
-        Topic(cluster=cluster, name=name, **_layout_fields(kinds[name], shaped[name])) for name in read.keys() - rows
-    )
-    created = Topic.objects.bulk_create(sorted(new, key=lambda topic: topic.name), batch_size=500)
-    ids = {name: row[0] for name, row in rows.items()} | {topic.name: topic.pk for topic in created}
+    ids = {name: row[0] for name, row in rows.items()}
+    if new := sorted(read.keys() - rows):
+        insert_rows(
+            Topic(cluster=cluster),
+            ("name", "kind", "system", *_LAYOUT_FIELDS),
+            [(name, str(kinds[name]), kinds[name] in _SYSTEM_KINDS, *_layout_values(shaped[name])) for name in new],
+        )
+        ids = dict(plain_rows(cluster.topics.all(), "name", "id"))
     changed = [name for name in read if name in rows and rows[name][1] != shaped[name].digest]
-    update_rows(
-        Topic,
-        ("layout", "layout_digest", "partitions", "replicas"),
-        [
-            (json.dumps((s := shaped[name]).partitions), s.digest, len(s.slots), s.replicas, ids[name])
-            for name in changed
-        ],
-    )
+    update_rows(Topic, _LAYOUT_FIELDS, [(*_layout_values(shaped[name]), ids[name]) for name in changed])
     update_by_id(Topic, [ids[name] for name in read if name in rows and rows[name][2]], gone_at=None, **_NOT_READ)
     gone = [row[0] for name, row in rows.items() if not row[2] and name not in shaped]
     update_by_id(Topic, gone, gone_at=timezone.now(), **_GONE)
@@ -85,10 +83,14 @@ def _with_unread(stored: Topic, read: readings.Topic | None, snapshot: Snapshot)
     return tuple(sorted((*read.partitions, *lost), key=lambda p: p[:2])) if lost else read.partitions
 
 
+def _layout_values(shape: Shape) -> tuple[Any, ...]:
+    return json.dumps(shape.partitions), shape.digest, len(shape.slots), shape.replicas
+
+
 def _layout_fields(kind: str, shape: Shape) -> dict[str, Any]:
     return {
         "kind": kind,
-        "system": kind in (TopicKind.SYSTEM, TopicKind.RETRY),
+        "system": kind in _SYSTEM_KINDS,
         "layout": shape.partitions,
         "layout_digest": shape.digest,
         "partitions": len(shape.slots),

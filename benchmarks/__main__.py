@@ -1,0 +1,54 @@
+"""python -m benchmarks [PART ...]. It exits with 1 if a required target is missed."""
+
+import os
+import platform
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import engines
+from benchmarks.comparison import compare
+from benchmarks.fleet import measure_fleet
+from benchmarks.report import Figure, table
+
+TITLES = {
+    "kafka": "Real Kafka 4.3.2: 3 brokers, 1,000 topics of 5 partitions, 500 groups",
+    "rocketmq": "Real RocketMQ 5.3.3: 2 masters, 1,000 topics of 8 queues, 500 groups",
+    "fleet": "The large simulated fleet",
+}
+
+
+def measure(part: str, folder: Path, interval: float) -> list[Figure]:
+    if part == "fleet":
+        return measure_fleet(folder)
+    start = engines.kafka if part == "kafka" else engines.rocketmq
+    with start(folder / "brokers") as cluster:
+        return compare(cluster, folder / "console", interval)
+
+
+def main() -> int:
+    parser = ArgumentParser("python -m benchmarks", description="docs/performance.md describes what is measured.")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(TITLES)} (default: all)")
+    parser.add_argument(
+        "--interval", type=float, default=3, help="seconds between polls of a real cluster (default: 3)"
+    )
+    arguments = parser.parse_args()
+    if unknown := [part for part in arguments.parts if part not in TITLES]:
+        parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(TITLES)}")
+    if not 1 <= arguments.interval <= 60:
+        parser.error("--interval must be from 1 to 60")
+
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {platform.python_version()}")
+    failed = False
+    for part in arguments.parts or TITLES:
+        print(f"\n{TITLES[part]}", flush=True)
+        with TemporaryDirectory(prefix="mqconsole-bench-") as folder:
+            figures = measure(part, Path(folder), arguments.interval)
+        print(table(figures), flush=True)
+        failed |= any(figure.failed for figure in figures)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

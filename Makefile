@@ -24,7 +24,7 @@ demo: .venv/installed
 	@exec $(BIN)/mqconsole demo --port $(PORT) --fleet $(FLEET)
 
 test: lint
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
@@ -39,7 +39,7 @@ bench: .venv/installed-for-tests
 	$(ISOLATED) -m benchmarks $(ARGS)
 
 $(BIN)/pip:
-	$(call require,$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))',Python 3.11 or newer; name one with PYTHON=)
+	$(call require,$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))',Python 3.11 or newer (PYTHON=path chooses one))
 	$(call require,$(PYTHON) -c 'import ensurepip',Python's venv module (python3-venv on Debian and Ubuntu))
 	@$(PYTHON) -m venv .venv
 

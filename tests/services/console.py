@@ -44,10 +44,11 @@ class Console:
     def __enter__(self):
         with ExitStack() as on_failure:
             on_failure.push(self)
+            if self.production:
+                self.beat, self.worker = self.spawn("beat"), self.spawn("worker")
             self.start_web()
             if self.production:
-                self.beat = self.spawn("beat")
-                self.worker = self.start_worker()
+                self.worker.wait_for("The worker is taking")
                 self.beat.wait_for("Beat is running")
             on_failure.pop_all()
         return self

@@ -30,7 +30,8 @@ class Console:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.production, self.demo, self.command = folder, production, demo, command
         self.port, self.passwords = 0, {}
-        inherited = ("MQCONSOLE_", "REDIS_URL", "DATABASE_URL", "DJANGO_")
+        # Without stored bytecode, every command would compile the whole package first.
+        inherited = ("MQCONSOLE_", "REDIS_URL", "DATABASE_URL", "DJANGO_", "PYTHONDONTWRITEBYTECODE")
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
         if production:
             postgres, redis = production
@@ -43,10 +44,11 @@ class Console:
     def __enter__(self):
         with ExitStack() as on_failure:
             on_failure.push(self)
+            if self.production:
+                self.beat, self.worker = self.spawn("beat"), self.spawn("worker")
             self.start_web()
             if self.production:
-                self.beat = self.spawn("beat")
-                self.worker = self.start_worker()
+                self.worker.wait_for("The worker is taking")
                 self.beat.wait_for("Beat is running")
             on_failure.pop_all()
         return self
@@ -108,3 +110,13 @@ class Console:
     def sign_in(self, name):
         """Return a client that has a session, as a browser would. It can fetch pages as well as use the API."""
         return Client(self.url).sign_in(name, self.passwords[name])
+
+    def hire_staff(self):
+        """An admin, an operator, and a developer whose team owns the application `checkout`. All are signed in."""
+        self.passwords["admin"] = self.last_line("adduser", "admin", "--role", "admin", "--team", "payments")
+        admin = self.sign_in("admin")
+        admin.post("applications/", name="checkout", team="payments")
+        for role in ("operator", "developer"):
+            self.passwords[role] = admin.post("users/", username=role, role=role, teams=["payments"])["password"]
+        self.admin, self.operator, self.developer = admin, self.sign_in("operator"), self.sign_in("developer")
+        return self

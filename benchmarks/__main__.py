@@ -10,16 +10,20 @@ from tempfile import TemporaryDirectory
 from benchmarks import engines
 from benchmarks.comparison import compare
 from benchmarks.fleet import measure_fleet
+from benchmarks.placement import measure_placement
 from benchmarks.report import Figure, table
 
 TITLES = {
     "kafka": "Real Kafka 4.3.2: 3 brokers, 1,000 topics of 5 partitions, 500 groups",
     "rocketmq": "Real RocketMQ 5.3.3: 2 masters, 1,000 topics of 8 queues, 500 groups",
     "fleet": "The large simulated fleet",
+    "placement": "Placing 10,000 partitions of 3 replicas on 200 brokers",
 }
 
 
 def measure(part: str, folder: Path, interval: float) -> list[Figure]:
+    if part == "placement":
+        return measure_placement()
     if part == "fleet":
         return measure_fleet(folder)
     start = engines.kafka if part == "kafka" else engines.rocketmq

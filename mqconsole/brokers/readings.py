@@ -105,6 +105,40 @@ class Group:
 
 
 @dataclass(frozen=True, slots=True)
+class Voter:
+    node: Node
+    # Records of the metadata log that it lacks, and the time since it last fetched, by the leader's clock.
+    lag: int | None
+    last_fetch_ms: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Quorum:
+    """KRaft's. Only its leader can describe it, so without one there are no voters, and `problem` says why."""
+
+    leader: str | None = None
+    epoch: int | None = None
+    voters: tuple[Voter, ...] = ()
+    problem: str = ""
+    # A live broker got no answer from a leader, as opposed to being refused.
+    silent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class NameServer:
+    address: str
+    up: bool | None
+    problem: str = ""
+    latency_ms: float | None = None
+    # Of every cluster that it serves.
+    broker_groups: int | None = None
+    topics: int | None = None
+    # What another name server lists at this moment. A registration may just be on its way.
+    missing_nodes: tuple[str, ...] = ()
+    missing_topics: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Snapshot:
     """One poll. Commits are read before ends, so that a live group is never seen ahead of its topic."""
 
@@ -123,6 +157,9 @@ class Snapshot:
     unread_brokers: Mapping[str, str] = field(default_factory=dict)
     # Trouble that belongs to no one node, such as a silent name server or a missing permission.
     problems: tuple[str, ...] = ()
+    # Kafka on KRaft has the one, and RocketMQ the other.
+    quorum: Quorum | None = None
+    name_servers: tuple[NameServer, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

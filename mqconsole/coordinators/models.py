@@ -58,6 +58,23 @@ class Coordinator(models.Model):
     def status(self) -> "Coordinator.Status":
         return self.Status.UNKNOWN if self.stale else self.Status(self.polled_status)
 
+    @property
+    def leader(self) -> "Member | None":
+        heads = [member for member in self.members.all() if member.role in (Member.Role.LEADER, Member.Role.STANDALONE)]
+        return heads[0] if len(heads) == 1 and not self.stale else None
+
+    @property
+    def members_up(self) -> int | None:
+        """A lower bound unless `members_known`."""
+        statuses = [member.status for member in self.members.all()]
+        up = statuses.count(Member.Status.UP)
+        return up if up or self.members_known else None
+
+    @property
+    def members_known(self) -> bool:
+        statuses = {member.status for member in self.members.all()}
+        return bool(statuses) and Member.Status.UNKNOWN not in statuses
+
 
 class Member(models.Model):
     """A voter, a ZooKeeper server or a name server. A figure is null when unknown, or when its kind has none."""
@@ -110,3 +127,7 @@ class Member(models.Model):
     @property
     def status(self) -> "Member.Status":
         return self.Status.UNKNOWN if self.coordinator.stale else self.Status(self.polled_status)
+
+    @property
+    def severity(self) -> int:
+        return list(self.Status).index(self.status)

@@ -25,11 +25,20 @@ def shared_ensembles() -> list[Shared]:
     One server in common is enough, under any chroot and in any order. Two registrations of one real cluster do not
     make an ensemble shared, though both are listed if a further cluster does.
     """
-    return shared(Coordinator.Kind.ZOOKEEPER)
+    return _shared(Coordinator.Kind.ZOOKEEPER)
 
 
-def shared(kind: str) -> list[Shared]:
-    coordinators = Coordinator.objects.filter(kind=kind).exclude(cluster__identity="").select_related("cluster")
+def sharers() -> dict[int, list[Coordinator]]:
+    """By coordinator id, those of other real clusters on the same ZooKeeper or name servers."""
+    return {
+        own.pk: [other for other in shared.coordinators if other.cluster.identity != own.cluster.identity]
+        for shared in _shared(Coordinator.Kind.ZOOKEEPER, Coordinator.Kind.NAME_SERVERS)
+        for own in shared.coordinators
+    }
+
+
+def _shared(*kinds: str) -> list[Shared]:
+    coordinators = Coordinator.objects.filter(kind__in=kinds).exclude(cluster__identity="").select_related("cluster")
     users = defaultdict(list)
     for coordinator in coordinators:
         for address in _addresses(coordinator):

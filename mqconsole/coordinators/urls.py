@@ -1,5 +1,11 @@
-from typing import Any
+from django.urls import path
 
-urlpatterns: list[Any] = []
+from mqconsole.coordinators import api, views
 
-api_routes: dict[str, Any] = {}
+urlpatterns = [
+    path("coordinators/", views.CoordinatorList.as_view(), name="coordinators"),
+    path("coordinators/<int:pk>/", views.CoordinatorPage.as_view(), name="coordinator"),
+    path("coordinators/<int:pk>/addresses/", views.AddressesPage.as_view(), name="coordinator-addresses"),
+]
+
+api_routes = {"coordinators": api.CoordinatorViewSet}

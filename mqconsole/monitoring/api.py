@@ -50,7 +50,7 @@ class SeriesSerializer(serializers.Serializer[Any]):
 
 class HistorySerializer(serializers.Serializer[Any]):
     times = serializers.ListField(child=serializers.DateTimeField())
-    series = serializers.DictField(child=SeriesSerializer(), help_text="By metric: `tps_in`, `tps_out`, `lag`.")
+    series = serializers.DictField(child=SeriesSerializer(), help_text="By metric, such as `tps_in` or `lag`.")
 
 
 def history_response(cluster_id: int, scope: Scope, object_id: int, query: dict[str, Any]) -> Response:

@@ -1,6 +1,6 @@
 """What is wrong right now, worst first, each with what to do about it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -27,6 +27,14 @@ class Trouble:
     detail: str
     advice: str
     since: datetime | None = None
+    # Those of its cluster's `problems` that this says better, and that are therefore left out.
+    replaces: Collection[str] = ()
+    # Listed beside lost partitions, above nodes that are down.
+    grave: bool = False
+
+
+# Higher apps add to this in `ready()`. A source gets every cluster of the page, even those that can't be seen.
+SOURCES: list[Callable[[Sequence[Cluster]], Iterable[Trouble]]] = []
 
 
 @dataclass(frozen=True)
@@ -41,11 +49,15 @@ def find_troubles(clusters: Sequence[Cluster]) -> Troubles:
     down = Node.objects.filter(cluster__in=seen, polled_up=False).select_related("cluster").defer("settings")
     lagging = queries.groups().filter(cluster__in=seen, gone_at=None, system=False, polled_status__in=Group.TROUBLED)
     worst = lagging.order_by("severity", F("lag").desc(nulls_last=True))[:MOST_SHOWN]
+    added = [trouble for source in SOURCES for trouble in source(clusters)]
+    replaced = {(trouble.cluster.pk, problem) for trouble in added for problem in trouble.replaces}
     shown = [
         *(_unseen(cluster) for cluster in clusters if cluster not in seen),
         *(trouble for cluster in seen for trouble in _lost_partitions(cluster)),
+        *(trouble for trouble in added if trouble.grave),
         *map(_down, down[:MOST_SHOWN]),
-        *(trouble for cluster in seen for trouble in _weakened(cluster)),
+        *(trouble for trouble in added if not trouble.grave),
+        *(trouble for cluster in seen for trouble in _weakened(cluster, replaced)),
         *map(_lagging, worst),
     ]
     return Troubles(shown, max(down.count() - MOST_SHOWN, 0), max(lagging.count() - MOST_SHOWN, 0))
@@ -76,7 +88,7 @@ def _lost_partitions(cluster: Cluster) -> Iterator[Trouble]:
         yield _partitions(cluster, Topic.Status.OFFLINE, offline, detail, advice)
 
 
-def _weakened(cluster: Cluster) -> Iterator[Trouble]:
+def _weakened(cluster: Cluster, replaced: Collection[tuple[int, str]]) -> Iterator[Trouble]:
     if (unknown := (cluster.unknown_partitions or 0) - (cluster.offline_partitions or 0)) > 0:
         detail, advice = _("Their offsets can't be read, so rates and lag leave them out."), _("Check their leaders.")
         yield _partitions(cluster, Topic.Status.UNKNOWN, unknown, detail, advice)
@@ -84,7 +96,7 @@ def _weakened(cluster: Cluster) -> Iterator[Trouble]:
         detail = _("They have fewer copies in sync than they should.")
         advice = _("Restart no other node until they have caught up.")
         yield _partitions(cluster, Topic.Status.UNDER_REPLICATED, weak, detail, advice)
-    for problem in cluster.problems:
+    for problem in (problem for problem in cluster.problems if (cluster.pk, problem) not in replaced):
         url, advice = cluster.get_absolute_url(), _("Test its connection.")
         yield Trouble(Cluster.Status.DEGRADED, cluster.name, url, cluster, problem, advice, cluster.status_since)
 

@@ -16,7 +16,7 @@ from mqconsole.simulator.control import NodeState, RequestKind, SimulatedNode
 from mqconsole.simulator.errors import SimulatorError
 from mqconsole.simulator.listeners import Listener
 from mqconsole.simulator.model.cluster import Cluster
-from mqconsole.simulator.model.faults import RequestFault
+from mqconsole.simulator.model.faults import REGISTRATION, RequestFault
 from mqconsole.simulator.model.groups import Group, Reader
 from mqconsole.simulator.model.nodes import Node
 
@@ -72,6 +72,8 @@ class Commands:
         masters = set() if kafka else {cluster.leader(each) for each in cluster.replica_sets.values()}
 
         def describe(node: Node) -> SimulatedNode:
+            if coordinators and cluster.spec.mode == "zookeeper":
+                return SimulatedNode(node.address, node.address, "", "zookeeper", node.state, node.rack, node.host)
             if kafka:
                 role = "controller" if coordinators else "broker"
             elif coordinators:
@@ -99,6 +101,17 @@ class Commands:
 
     async def do_resume_broker(self, cluster: Cluster, key: str) -> None:
         await self._turn(cluster, _running_node(cluster, key), NodeState.UP)
+
+    def do_split_name_server(self, cluster: Cluster, key: str) -> None:
+        self.do_mend_name_server(cluster, key)
+        cluster.faults.append(RequestFault(REGISTRATION, False, _node(cluster, key).name, 1))
+
+    def do_mend_name_server(self, cluster: Cluster, key: str) -> None:
+        node = _node(cluster, key)
+        if cluster.spec.engine is Engine.KAFKA or node not in cluster.coordinators:
+            raise SimulatorError(f"Node {key} is not a name server.")
+        cluster.faults = [fault for fault in cluster.faults if (fault.kind, fault.node) != (REGISTRATION, node.name)]
+        cluster.journal.core = True
 
     def do_stall_group(self, cluster: Cluster, group: str) -> None:
         found, _ = _synthetic_group(cluster, group)

@@ -42,9 +42,9 @@ class SimulatedNode:
     # The driver's Node.key: Kafka's node id as text, or RocketMQ's address.
     key: str
     address: str
-    # Kafka's node id, or RocketMQ's broker group. Empty for a name server.
+    # Kafka's node id, or RocketMQ's broker group. Empty for a name server or ZooKeeper.
     broker: str
-    # broker, controller, master, slave or name-server.
+    # broker, controller, master, slave, name-server or zookeeper.
     role: str
     state: NodeState
     rack: str
@@ -65,7 +65,7 @@ class Control:
         return list(self._call("endpoints", cluster=cluster))
 
     def nodes(self, cluster: str, *, coordinators: bool = False) -> list[SimulatedNode]:
-        """The broker nodes in the spec's order, or else the controllers or name servers, which take faults too."""
+        """The broker nodes in the spec's order, or else the coordinators, which take faults too."""
         rows = self._call("nodes", cluster=cluster, coordinators=coordinators)
         return [SimulatedNode(**row | {"state": NodeState(row["state"])}) for row in rows]
 
@@ -83,6 +83,13 @@ class Control:
 
     def resume_broker(self, cluster: str, key: str) -> None:
         self._call("resume_broker", cluster=cluster, key=key)
+
+    def split_name_server(self, cluster: str, key: str) -> None:
+        """It stops hearing from the cluster's last broker group, and so disagrees with the other name servers."""
+        self._call("split_name_server", cluster=cluster, key=key)
+
+    def mend_name_server(self, cluster: str, key: str) -> None:
+        self._call("mend_name_server", cluster=cluster, key=key)
 
     def stall_group(self, cluster: str, group: str) -> None:
         """A synthetic group keeps its members and stops committing."""

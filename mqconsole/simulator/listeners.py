@@ -66,7 +66,7 @@ async def _strike(fault: RequestFault) -> None:
 
 
 class Listener:
-    """Both protocols put a four-byte length before each frame."""
+    """Kafka and RocketMQ both put a four-byte length before each frame."""
 
     def __init__(self, node: Node, service: Service, save: Callable[[], None]) -> None:
         self.node, self._service, self._save = node, service, save
@@ -127,12 +127,9 @@ class Listener:
         requests: set[asyncio.Task[None]] = set()
         turn = asyncio.Lock() if self._service.in_order else contextlib.nullcontext()
         try:
-            with contextlib.suppress(asyncio.IncompleteReadError, OSError):
+            with contextlib.suppress(asyncio.IncompleteReadError, OSError, HangUp):
                 while self.node.state is not NodeState.STOPPED:
-                    size = int.from_bytes(await reader.readexactly(4))
-                    if size > MAX_REQUEST_BYTES:
-                        break
-                    request = asyncio.create_task(self._answer(link, await reader.readexactly(size), turn))
+                    request = asyncio.create_task(self._answer(link, await self._read_request(reader), turn))
                     requests.add(request)
                     request.add_done_callback(requests.discard)
                     if len(requests) >= MAX_REQUESTS_IN_FLIGHT:
@@ -149,6 +146,12 @@ class Listener:
             self._service.closed(link)
             self._connections.discard(task)
             writer.close()
+
+    async def _read_request(self, reader: asyncio.StreamReader) -> bytes:
+        size = int.from_bytes(await reader.readexactly(4))
+        if size > MAX_REQUEST_BYTES:
+            raise HangUp
+        return await reader.readexactly(size)
 
     async def _answer(self, link: Link, payload: bytes, turn: contextlib.AbstractAsyncContextManager[None]) -> None:
         try:

@@ -26,6 +26,7 @@ from mqconsole.simulator.rocketmq.seeding import seed_rocketmq
 from mqconsole.simulator.rocketmq.service import rocketmq_services
 from mqconsole.simulator.specs import FleetSpec
 from mqconsole.simulator.store import Store
+from mqconsole.simulator.zookeeper import WordListener, zookeeper_services
 
 TICK = 0.1
 OPEN_FILES = 8192
@@ -70,8 +71,13 @@ class _Fleet:
             if cluster.spec.engine is Engine.KAFKA:
                 services |= dict.fromkeys((*cluster.nodes, *cluster.coordinators), KafkaService(cluster))
         services |= rocketmq_services([cluster for cluster in clusters if cluster.spec.engine is Engine.ROCKETMQ])
+        ensembles = zookeeper_services(clusters)
+        services |= ensembles
         self._services = set(services.values())
-        self._listeners = {node: Listener(node, service, self._save) for node, service in services.items()}
+        self._listeners = {
+            node: (WordListener if node in ensembles else Listener)(node, service, self._save)
+            for node, service in services.items()
+        }
 
     async def run(self, folder: Path, on_ready: OnReady, parent: int | None) -> None:
         ending = asyncio.Event()

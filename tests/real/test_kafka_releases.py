@@ -54,6 +54,23 @@ def test_the_cluster_is_described(driver, mode):
     assert nodes[0].disk_bytes > 2**30
 
 
+def test_the_quorum_is_as_kafka_s_own_tool_describes_it(kafka, mode):
+    with KafkaDriver(Connection(Engine.KAFKA, tuple(kafka.endpoints), timeout=10)) as driver:
+        if mode == "zookeeper":
+            assert driver.read_snapshot().quorum is None
+            return
+
+        def agreed():
+            lines = kafka.tool("MetadataQuorumCommand", "describe", "--status").splitlines()
+            told = {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+            quorum = driver.read_snapshot().quorum
+            return (quorum.leader, str(quorum.epoch)) == (told["LeaderId"], told["LeaderEpoch"]) and quorum
+
+        voters = wait(agreed, "the same leader and epoch", 90).voters
+    assert [voter.node.key for voter in voters] == ["1", "2", "100"]
+    assert all(voter.lag >= 0 and voter.last_fetch_ms >= 0 for voter in voters)
+
+
 def test_a_topic_s_whole_life(kafka, driver):
     clients = KafkaClients(kafka.endpoints)
     port = driver.connection.endpoints[0].rpartition(":")[2]

@@ -9,8 +9,11 @@ from mqconsole.brokers.errors import Cause
 from mqconsole.brokers.readings import TopicKind
 from tests.real.rocketmq_scenarios import a_topic_s_life, check, driver_for, refusal, stock_clients_run
 from tests.services.rocketmq import RocketMQ
+from tests.waiting import wait
 
 pytestmark = pytest.mark.real
+
+UNREGISTER_BROKER = 104
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +78,24 @@ def test_deleting_a_topic_that_only_the_other_cluster_has_leaves_its_route(rocke
     assert rocketmq.clients.routed_to("theirs") == {"Other-broker-a"}
 
 
+def test_name_servers_agree_until_a_broker_is_struck_from_one(rocketmq, neighbour, driver):
+    servers = driver.read_snapshot().name_servers
+    assert {(each.broker_groups, each.missing_nodes, each.missing_topics) for each in servers} == {(3, (), ())}
+    address = rocketmq.brokers[1].address
+    broker = {"brokerName": "broker-b", "brokerAddr": address, "clusterName": rocketmq.name, "brokerId": 0}
+
+    def missing():
+        return [server.missing_nodes for server in driver.read_snapshot().name_servers]
+
+    def struck():
+        # Repeated, should the broker register again just then.
+        rocketmq.clients.call(rocketmq.endpoints[1], UNREGISTER_BROKER, **broker)
+        return missing() == [(), (f"{address} as id 0 of broker-b",)]
+
+    wait(struck, "the difference")
+    wait(lambda: missing() == [(), ()], "the broker to register again", 90, every=0.5)
+
+
 def test_a_frozen_name_server_stops_neither_polls_nor_writes(rocketmq):
     frozen = rocketmq.coordinators[0]
     with driver_for(rocketmq, timeout=2) as driver:
@@ -88,6 +109,8 @@ def test_a_frozen_name_server_stops_neither_polls_nor_writes(rocketmq):
         [problem] = snapshot.problems
         assert f"{frozen.address} did not answer" in problem
         assert snapshot.topics_complete
+        assert [server.up for server in snapshot.name_servers] == [False, True]
+        assert [server.missing_topics for server in driver.read_snapshot().name_servers] == [(), ("meanwhile",)]
 
         # The route that it kept is no topic, and does not outlive a new topic of that name.
         assert rocketmq.clients.routed_to("meanwhile", frozen.address) == {"broker-a"}

@@ -8,9 +8,10 @@ from typing import Any
 from mqconsole.brokers.errors import DriverError
 from mqconsole.brokers.kafka.codes import check
 from mqconsole.brokers.kafka.protocol import request
+from mqconsole.brokers.kafka.quorum import describe_quorum
 from mqconsole.brokers.kafka.session import Session, read_each
 from mqconsole.brokers.kafka.sockets import join_address
-from mqconsole.brokers.readings import Node, NodeRole
+from mqconsole.brokers.readings import Node, NodeRole, Quorum
 
 # A follower fetches twice a second, and gives its leader up after two.
 SILENT_VOTER_SECONDS = 10
@@ -27,6 +28,7 @@ class NodeSurvey:
         self._session = session
         self._quorum: Future[Any] | None = session.ask_aside(_QUORUM) if session.mode == "kraft" else None
         self.problems: list[str] = []
+        self.quorum: Quorum | None = None
         session.meet_brokers()
 
     def finish(self, known: Sequence[Node], replica_holders: Iterable[str]) -> tuple[Node, ...]:
@@ -86,7 +88,9 @@ class NodeSurvey:
             silent = "The KRaft quorum does not answer: it may have no leader. Topics can't change until it does."
             problem = silent if error.retryable else str(error)
             self.problems.append(problem)
+            self.quorum = Quorum(problem=problem, silent=error.retryable)
             return {node.key: replace(node, up=None, problem=problem) for node in known}
+        self.quorum = describe_quorum(self._quorum.result(), voters)
         return {node.key: replace(node, up=False, problem="It has left the quorum.") for node in known} | voters
 
 

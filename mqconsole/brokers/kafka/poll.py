@@ -87,6 +87,7 @@ class Poller:
             topics_complete=topics_complete,
             groups_complete=not directory.gaps,
             problems=(*problems, *survey.problems),
+            quorum=survey.quorum,
         )
 
     def _refresh_layouts(self, session: Session) -> list[str]:

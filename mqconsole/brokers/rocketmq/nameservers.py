@@ -1,5 +1,6 @@
 """What the name servers say of our cluster. They do not talk to each other, so each is asked."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -25,6 +26,8 @@ class Listing:
     registrations: frozenset[Registration]
     # The server's release, as the ordinal in its frames.
     release: int
+    # How long the answer took.
+    seconds: float
 
     def of(self, cluster: str) -> frozenset[Registration]:
         return frozenset(entry for entry in self.registrations if entry.cluster == cluster)
@@ -64,8 +67,8 @@ class Directory:
 
     @property
     def problems(self) -> tuple[str, ...]:
-        silent = (f"A name server can't be read: {error}" for error in self.failures.values())
-        return (*silent, *self.disagreements.values())
+        """Disagreement is not among them: only one that lasts over several polls is a problem."""
+        return tuple(f"A name server can't be read: {error}" for error in self.failures.values())
 
 
 def read_directory(client: Client, cluster: str) -> Directory:
@@ -78,8 +81,10 @@ def read_directory(client: Client, cluster: str) -> Directory:
 
 
 def read_listing(client: Client, address: str, padding: bytes = b"") -> Listing:
+    began = time.monotonic()
     reply = client.ask(address, Call(Request.CLUSTER_INFO, body=padding))
-    return Listing(reply.json(_registrations), reply.frame.version)
+    seconds = time.monotonic() - began
+    return Listing(reply.json(_registrations), reply.frame.version, seconds)
 
 
 def cluster_names(listings: Mapping[str, Listing]) -> tuple[str, ...]:

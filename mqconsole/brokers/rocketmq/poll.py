@@ -9,6 +9,7 @@ from statistics import median
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.readings import Group, GroupKind, Node, Partition, Slot, Snapshot, Topic
 from mqconsole.brokers.rocketmq import names, rota
+from mqconsole.brokers.rocketmq.agreement import compare_name_servers
 from mqconsole.brokers.rocketmq.client import Client, first
 from mqconsole.brokers.rocketmq.groups import Presence, merge_presences, read_group_names
 from mqconsole.brokers.rocketmq.masterpoll import Catalogue, MasterReading, poll_master
@@ -70,6 +71,7 @@ class Poller:
             groups_complete=not unread,
             unread_brokers={broker: str(error) for broker, error in sorted(unread.items())},
             problems=survey.directory.problems + _permission_problems(readings),
+            name_servers=compare_name_servers(self._client, survey.directory, self._topics),
         )
 
     def _shapes(self, readings: Mapping[str, MasterReading], unread: Mapping[str, DriverError]) -> dict[str, Shape]:

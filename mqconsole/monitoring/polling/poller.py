@@ -19,7 +19,7 @@ from mqconsole.monitoring.history.writing import blocks_of_poll
 from mqconsole.monitoring.models import HistoryBlock
 from mqconsole.monitoring.polling.figures import Reckoning
 from mqconsole.monitoring.polling.groups import sync_groups, sync_subscriptions
-from mqconsole.monitoring.polling.listeners import polled
+from mqconsole.monitoring.polling.listeners import WEAKNESSES, polled
 from mqconsole.monitoring.polling.memory import Memory, memory_of
 from mqconsole.monitoring.polling.nodes import sync_nodes
 from mqconsole.monitoring.polling.settings import refresh_settings
@@ -107,6 +107,8 @@ class _Poll:
             for block in blocks_of_poll(cluster, scope, snapshot.ends_read_at, own.ids, own.totals)
         ]
         fields = store.cluster_fields()
+        if fields["polled_status"] == Cluster.Status.OK and any(weakened(cluster) for weakened in WEAKNESSES):
+            fields["polled_status"] = Cluster.Status.DEGRADED
         with transaction.atomic():
             self.lease.renew()
             if not lock_cluster(cluster):

@@ -58,10 +58,11 @@ class Cluster:
 
     @property
     def has_controller(self) -> bool:
-        return self.spec.mode != "kraft" or self.quorum.leader is not None
+        return self.spec.engine is not Engine.KAFKA or self.quorum.leader is not None
 
     def key(self, node: Node) -> str:
-        return str(node.id) if self.spec.engine is Engine.KAFKA else node.address
+        in_zookeeper = self.spec.mode == "zookeeper" and node in self.coordinators
+        return str(node.id) if self.spec.engine is Engine.KAFKA and not in_zookeeper else node.address
 
     def leader(self, replica_set: ReplicaSet) -> Node | None:
         return None if replica_set.leader is None else self.nodes[replica_set.leader]

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from mqconsole.simulator.model.nodes import Node
 
+# No request is of this kind, so such a fault stays until it is mended: the name server misses a broker group.
+REGISTRATION = "registration"
+
 
 @dataclass(slots=True)
 class RequestFault:

@@ -25,14 +25,13 @@ def empty_clusters(fleet: FleetSpec, clock: Clock) -> list[Cluster]:
     shared: dict[str, list[Node]] = {}
     clusters = []
     for spec in fleet.clusters:
-        if spec.engine is Engine.KAFKA:
-            ids = range(FIRST_CONTROLLER_ID, FIRST_CONTROLLER_ID + spec.coordinators) if spec.mode == "kraft" else ()
+        if spec.mode == "kraft":
+            ids = range(FIRST_CONTROLLER_ID, FIRST_CONTROLLER_ID + spec.coordinators)
             coordinators = [Node(f"{spec.name}/controller/{id_}", id_) for id_ in ids]
         else:
             service = f"/{spec.name_service}" if spec.name_service else spec.name
-            coordinators = shared.setdefault(
-                service, [Node(f"{service}/names/{n}", n) for n in range(spec.coordinators)]
-            )
+            service += "/zookeeper" if spec.mode == "zookeeper" else "/names"
+            coordinators = shared.setdefault(service, [Node(f"{service}/{n}", n) for n in range(spec.coordinators)])
         clusters.append(Cluster(spec, _broker_nodes(spec), coordinators, clock))
     return clusters
 

@@ -5,6 +5,7 @@ from typing import Any
 from mqconsole.brokers.rocketmq.codes import Result
 from mqconsole.simulator.control import NodeState
 from mqconsole.simulator.model.cluster import Cluster
+from mqconsole.simulator.model.faults import REGISTRATION
 from mqconsole.simulator.model.nodes import Node
 from mqconsole.simulator.model.topics import Topic
 from mqconsole.simulator.rocketmq import bodies
@@ -25,8 +26,10 @@ class NameServer:
 
     def follow_brokers(self) -> None:
         for cluster in self._clusters:
+            split = any((fault.kind, fault.node) == (REGISTRATION, self._node.name) for fault in cluster.faults)
             for broker, positions in broker_groups(cluster).items():
-                present = self._node.state is not NodeState.STOPPED and not cluster.alive.isdisjoint(positions)
+                heard = self._node.state is not NodeState.STOPPED and not (split and broker == cluster.nodes[-1].broker)
+                present = heard and not cluster.alive.isdisjoint(positions)
                 if present and broker not in self._registered:
                     self._registered[broker] = cluster, positions
                     for topic in cluster.topics.values():

@@ -76,8 +76,11 @@ def test_a_master_that_fails_in_the_middle_of_a_poll_spoils_only_itself(simulato
 def test_name_servers_that_disagree_are_named_and_their_lists_joined(simulator, connect):
     [stranger] = simulator.endpoints("large")
     snapshot = connect(endpoints=(stranger, *simulator.endpoints("shop"))).read_snapshot()
-    [problem] = snapshot.problems
-    assert f"disagree: {stranger} does not list" in problem
+    lacking, *others = snapshot.name_servers
+    assert (lacking.address, len(lacking.missing_nodes), "orders" in lacking.missing_topics) == (stranger, 2, True)
+    # The stranger's own cluster is not ours to miss, and one poll can't tell whether the difference will last.
+    assert [(server.missing_nodes, server.missing_topics) for server in others] == [((), ())] * 2
+    assert snapshot.problems == ()
     assert len(snapshot.offsets["orders"].ends) == 4
 
 

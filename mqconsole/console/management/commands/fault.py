@@ -9,7 +9,10 @@ from mqconsole.console.folders import data_folder
 from mqconsole.simulator.control import Control
 from mqconsole.simulator.errors import SimulatorError
 
-ACTIONS = ("stop-broker", "start-broker", "hang-broker", "resume-broker", "stall-group", "resume-group")
+ACTIONS = (
+    *("stop-broker", "start-broker", "hang-broker", "resume-broker", "stall-group", "resume-group"),
+    *("split-name-server", "mend-name-server"),
+)
 
 
 class Command(BaseCommand):

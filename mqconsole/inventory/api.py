@@ -14,10 +14,11 @@ from mqconsole.clusters.places import Host
 from mqconsole.core.access import Access, Role
 from mqconsole.core.api import orderings
 from mqconsole.inventory import actions, queries, serializers
+from mqconsole.inventory.sheets.api import SheetRoutes
 from mqconsole.monitoring import api as monitoring
 
 
-class HostViewSet(ActionViewSet):
+class HostViewSet(ActionViewSet, SheetRoutes):
     """Physical machines. One that has nodes can't be deleted."""
 
     access = Access(write=Role.OPERATOR)

@@ -10,7 +10,8 @@ from mqconsole.clusters.places import DataCentre, Host, Rack
 from mqconsole.inventory.colouring import Colouring, Paint
 from mqconsole.regions.levels import measure
 
-_Key, _Item = TypeVar("_Key"), TypeVar("_Item")
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class KindField(serializers.ChoiceField):
     def __init__(self, **options: Any) -> None:
         super().__init__(Node.Kind.choices, allow_null=True, **options)
 
-    def to_representation(self, value: str) -> str | None:
+    def to_representation(self, value: str) -> Any:
         return value or None
 
 

@@ -1,11 +1,13 @@
 from django.urls import path
 
 from mqconsole.inventory import api, fleet_map, views
+from mqconsole.inventory.sheets.views import ImportPage
 
 urlpatterns = [
     path("map/", fleet_map.MapPage.as_view(), name="map"),
     path("hosts/", views.HostList.as_view(), name="hosts"),
     path("hosts/add/", views.HostEdit.as_view(), name="host-add"),
+    path("hosts/import/", ImportPage.as_view(), name="host-import"),
     path("hosts/<int:pk>/", views.HostPage.as_view(), name="host"),
     path("hosts/<int:pk>/edit/", views.HostEdit.as_view(), name="host-edit"),
     path("hosts/<int:pk>/delete/", views.HostDelete.as_view(), name="host-delete"),

@@ -38,6 +38,8 @@ class HostList(ListPage):
     def get_buttons(self) -> Iterable[Link]:
         yield Link(_("Racks"), reverse("racks"))
         yield Link(_("Data centres"), reverse("datacenters"))
+        yield Link(_("Export"), reverse("api-hosts-export"))
+        yield Link(_("Import"), reverse("host-import"), Role.OPERATOR)
         yield Link(_("Add a host"), reverse("host-add"), Role.OPERATOR, "primary")
 
     def live_subjects(self) -> Sequence[str]:

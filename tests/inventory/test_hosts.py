@@ -149,7 +149,20 @@ def test_hosts_with_nodes_down_come_first(viewer, shop):
     assert [host["nodes_down"] for host in viewer.list("hosts/?cluster=shop")] == [0, 1]
 
 
-@pytest.mark.parametrize("url", ["/hosts/", "/nodes/", "/racks/", "/api/v1/hosts/", "/api/v1/nodes/", "/api/v1/racks/"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "/map/",
+        "/map/?by=place",
+        "/hosts/",
+        "/nodes/",
+        "/racks/",
+        "/api/v1/hosts/export/",
+        "/api/v1/hosts/",
+        "/api/v1/nodes/",
+        "/api/v1/racks/",
+    ],
+)
 def test_queries_do_not_grow_with_the_fleet(viewer, url):
     def queries_with(name, brokers):
         centre = DataCentre.objects.create(name=name)

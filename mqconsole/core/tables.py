@@ -7,7 +7,7 @@ import django_tables2 as tables
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django_tables2.data import TableListData, TableQuerysetData
+from django_tables2.data import TableData, TableListData, TableQuerysetData
 
 from mqconsole.core import display
 from mqconsole.core.ordering import unknown_last
@@ -30,10 +30,12 @@ class _UnknownLastList(TableListData):  # type: ignore[misc]
 
 class Table(tables.Table):  # type: ignore[misc]
     @classmethod
-    def paged(cls, request: HttpRequest, rows: QuerySet[Any] | list[Any], **options: Any) -> Self:
+    def paged(cls, request: HttpRequest, rows: QuerySet[Any] | list[Any] | TableData, **options: Any) -> Self:
         per_page = options.pop("per_page", PAGE_SIZE)
         options |= {"template_name": "parts/table.html", "order_by_field": "ordering", "default": "–"}
-        table = cls(_UnknownLastData(rows) if isinstance(rows, QuerySet) else _UnknownLastList(rows), **options)
+        if not isinstance(rows, TableData):
+            rows = _UnknownLastData(rows) if isinstance(rows, QuerySet) else _UnknownLastList(rows)
+        table = cls(rows, **options)
         if ordering := request.GET.getlist(table.prefixed_order_by_field):
             table.order_by = ordering
         table.paginate(per_page=per_page)

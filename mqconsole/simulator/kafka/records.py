@@ -66,7 +66,7 @@ def _accept(call: Call, topic: Topic, partition: Partition, records: bytes) -> t
     if len(records) > int(setting(topic, "max.message.bytes", call.node)):
         raise errors.MessageSizeTooLargeError
     replica_set, needed = partition.replica_set, int(setting(topic, "min.insync.replicas", call.node))
-    if call.cluster.release >= (4,):
+    if call.cluster.release >= (3, 7):
         needed = min(needed, len(replica_set.replicas))
     if call.request.acks == ALL_REPLICAS and len(replica_set.in_sync) < needed:
         raise errors.NotEnoughReplicasError

@@ -10,7 +10,7 @@ from celery.concurrency.thread import ApplyResult, TaskPool
 from django.conf import settings
 
 # Polls mostly wait on brokers, so they get many: a dead cluster takes one and delays no other.
-SLOTS = {"clock": 2, "polls": 64, "jobs": 8, "upkeep": 1}
+SLOTS = {"clock": 2, "polls": 64, "jobs": 8, "upkeep": 2}
 RESUME_JOBS_SECONDS = 5
 TEND_HISTORY_SECONDS = 600
 

@@ -12,8 +12,8 @@ from django.utils.translation import ngettext
 _TONES = {
     "green": ("ok", "done", "up"),
     "blue": ("running",),
-    "yellow": ("degraded", "behind", "rewound", "pending", "paused", "warning", "ahead", "under_replicated"),
-    "red": ("unreachable", "stalled", "stopped", "failed", "down", "offline", "expired", "blocker"),
+    "yellow": ("serious", "degraded", "behind", "rewound", "pending", "paused", "warning", "ahead", "under_replicated"),
+    "red": ("critical", "unreachable", "stalled", "stopped", "failed", "down", "offline", "expired", "blocker"),
     "purple": ("unknown",),
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states}

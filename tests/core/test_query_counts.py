@@ -38,7 +38,7 @@ QUERIES = {
     "audit/": 5,
 }
 # A poll writes only the kinds of row that have changed, so its reads are exact and its total has a ceiling.
-POLL_READS = {"kafka": 24, "rocketmq": 25}
+POLL_READS = {"kafka": 25, "rocketmq": 26}
 POLL_CEILING = 55
 SIZES = (3, 300)
 

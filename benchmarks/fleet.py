@@ -27,7 +27,7 @@ def measure_fleet(folder: Path) -> list[Figure]:
     with _LargeDemo(folder, demo=True, POLL_SECONDS=INTERVAL) as console:
         start = Figure("Start, with every cluster polled once", f"{time.monotonic() - began:.0f} s")
         browser = console.sign_in("admin")
-        return [*_size(browser), start, *_polling(console, browser), *_answers(browser)]
+        return [start, *_polling(console, browser), *_size(browser), *_answers(browser)]
 
 
 def _size(browser: Client) -> list[Figure]:
@@ -46,10 +46,15 @@ def _polling(console: Console, browser: Client) -> list[Figure]:
     clusters = browser.list("clusters/")
     span = {"since": since.isoformat(), "until": until.isoformat()}
     polls = mean(len(browser.get(f"clusters/{cluster['id']}/history/", **span)["times"]) for cluster in clusters)
-    read = sum(cluster["status"] in ("ok", "degraded") for cluster in clusters)
+    unread = [cluster for cluster in clusters if cluster["status"] not in ("ok", "degraded")]
     each, memory = cpu / polls, max(megabytes)
     return [
-        Figure("Clusters read", f"{read} of {len(clusters)}", Target("all", read == len(clusters), required=True)),
+        Figure(
+            "Clusters read",
+            f"{len(clusters) - len(unread)} of {len(clusters)}",
+            Target("all", not unread, required=True),
+        ),
+        *(Figure(f"  {cluster['name']}", " ".join([cluster["status"], *cluster["problems"]])) for cluster in unread),
         Figure(f"Polls of each cluster in {POLLS * INTERVAL} s", f"{polls:.1f}"),
         Figure(
             "CPU for one poll of the fleet", f"{each:.2f} s", Target(f"{MOST_CPU_SECONDS} s", each <= MOST_CPU_SECONDS)

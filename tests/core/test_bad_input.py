@@ -91,16 +91,20 @@ def test_bad_member_gives_400_and_never_500(ids, admin, fleet, subject):
     assert wrong == []
 
 
-@pytest.mark.parametrize(
-    "body",
-    [b"{", b"[]", b"null", b'"text"', b'{"name": "\xff"}', b'{"name": NaN}', b'{"\\ud800": 1}', b"9" * 5000],
-    ids=lambda body: ascii(body[:20]),
-)
-def test_body_that_is_no_json_object_gives_400_on_every_route_that_reads_one(ids, admin, body):
+def test_body_that_is_no_json_object_gives_400_on_every_route_that_reads_one(ids, admin):
     bodiless = ("/test/", "/reset-password/")
-    routes = [route for route in every_route() if route.startswith("P") and "/api/" in route]
-    statuses = {route: send(admin, route, ids, body).status_code for route in routes if not route.endswith(bodiless)}
-    assert {route: status for route, status in statuses.items() if status != 400} == {}
+    routes = [route for route in every_route() if route[0] == "P" and "/api/" in route and not route.endswith(bodiless)]
+    for body in (
+        b"{",
+        b"[]",
+        b"null",
+        b'"text"',
+        b'{"name": "\xff"}',
+        b'{"name": NaN}',
+        b'{"\\ud800": 1}',
+        b"9" * 5000,
+    ):
+        assert [route for route in routes if send(admin, route, ids, body).status_code != 400] == [], body[:20]
 
 
 @pytest.mark.parametrize("depth", [50, 850, 100_000])

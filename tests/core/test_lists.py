@@ -89,8 +89,8 @@ def test_bad_query_is_refused_with_its_cause(viewer, query, cause):
 
 
 @on_kafka
-@pytest.mark.parametrize(("word", "count"), [("true", 2), ("True", 2), ("1", 2), ("false", 1), ("0", 1), ("", 3)])
-def test_yes_and_no_have_their_usual_spellings(shop, viewer, word, count):
+def test_yes_and_no_have_their_usual_spellings(shop, viewer):
     shop.stop(0)
     shop.poll()
-    assert viewer.read(f"nodes/?role=broker&up={word}")["count"] == count
+    counts = {"true": 2, "True": 2, "1": 2, "false": 1, "0": 1, "": 3}
+    assert {word: viewer.read(f"nodes/?role=broker&up={word}")["count"] for word in counts} == counts

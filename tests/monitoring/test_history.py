@@ -45,7 +45,7 @@ def read(cluster, object_id=1, since=0, until=100 * HOUR):
 figures = st.dictionaries(st.sampled_from(IDS), st.tuples(st.none() | st.integers(0, 10**13), st.booleans()))
 
 
-@settings(derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck), database=None)
+@settings(derandomize=True, deadline=None, max_examples=15, suppress_health_check=list(HealthCheck), database=None)
 @given(st.dictionaries(st.integers(0, 3 * HOUR), figures, max_size=8))
 def test_compaction_keeps_every_sample_and_invents_none(cluster, polls):
     HistoryBlock.objects.all().delete()

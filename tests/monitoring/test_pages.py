@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from mqconsole.clusters.models import Cluster
 from tests.services.listeners import closed_port
-from tests.shops import on_kafka
+from tests.shops import on_kafka, on_rocketmq
 from tests.workers import let_time_pass, poll
 
 
@@ -109,11 +109,12 @@ def test_cluster_that_never_answered_is_not_shown_as_empty(admin, register, engi
         assert "Not known" in admin.page(url)
 
 
+@on_rocketmq
 def test_every_column_sorts_with_unknowns_in_it(shop, admin, developer):
     request = developer.file("topic.create", shop.about(), application="checkout")
     shop.stop(1)
     shop.poll()
-    others = ["/requests/", "/users/", "/teams/", "/applications/", "/tokens/", "/audit/"] if shop.kafka else []
+    others = ["/requests/", "/users/", "/teams/", "/applications/", "/tokens/", "/audit/"]
     for url in (*pages_of(shop, admin).values(), *others):
         for link in re.findall(r'<a href="(\?[^"]*ordering=[^"]*)"', admin.page(url)):
             assert "aria-sort" in admin.page(urljoin(url, html.unescape(link))), link

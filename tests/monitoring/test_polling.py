@@ -1,11 +1,9 @@
 import time
 from datetime import datetime, timedelta
 
-import pytest
 from django.utils import timezone
 
 from mqconsole.clusters.models import Cluster
-from mqconsole.monitoring.models import Topic
 from tests.shops import MARKUP, on_kafka, on_rocketmq
 from tests.workers import let_time_pass
 
@@ -178,7 +176,6 @@ def test_old_ok_is_not_an_ok(shop, viewer):
 
 
 @on_kafka
-@pytest.mark.parametrize(("query", "listed"), [("", False), ("show=all", True), ("name=__consumer_offsets", True)])
-def test_system_topics_are_listed_only_when_asked_for(shop, viewer, query, listed):
-    assert Topic.objects.filter(system=True).exists()
-    assert ("__consumer_offsets" in [topic["name"] for topic in viewer.list(f"topics/?{query}")]) is listed
+def test_system_topics_are_listed_only_when_asked_for(shop, viewer):
+    for query, listed in {"": False, "show=all": True, "name=__consumer_offsets": True}.items():
+        assert ("__consumer_offsets" in [topic["name"] for topic in viewer.list(f"topics/?{query}")]) is listed

@@ -1,5 +1,3 @@
-import pytest
-
 from tests.cast import body_of, findings, refusal
 from tests.shops import on_kafka, on_rocketmq
 
@@ -77,25 +75,29 @@ def test_topic_that_someone_else_made_meanwhile_is_not_taken_over(lab, developer
     assert (lab.topic()["partitions"], lab.topic()["application"]) == (3, None)
 
 
-@pytest.mark.parametrize(
-    ("engine", "spec", "cause"),
-    [
-        ("kafka", {"replicas": 4}, "4 replicas need 4 brokers"),
-        ("kafka", {"replicas": 1, "config": {"min.insync.replicas": 2}}, "acks=all"),
-        ("kafka", {"config": {"retention.ms": "soon"}}, "retention.ms"),
-        ("kafka", {"config": {"retension.ms": "1"}}, "retension.ms"),
-        ("kafka", {"cluster": "shoop"}, "no cluster named shoop"),
-        ("kafka", {"region": "moon"}, "default"),
-        ("rocketmq", {"replicas": 2}, "Replicas can't be chosen"),
-        ("rocketmq", {"config": {"retention.ms": "1000"}}, "only message.type"),
-        ("rocketmq", {"config": {"message.type": "SOMETIMES"}}, "FIFO"),
-        ("rocketmq", {"partitions": 9000}, "1,024 queues"),
-    ],
-)
-def test_finding_forbids_the_request(shop, operator, spec, cause):
-    response = operator.ask("topic.create", shop.about(**spec))
-    assert cause in refusal(response)
-    assert response.json()["findings"][0]["severity"] == "blocker"
+FORBIDDEN = {
+    "kafka": {
+        "4 replicas need 4 brokers": {"replicas": 4},
+        "acks=all": {"replicas": 1, "config": {"min.insync.replicas": 2}},
+        "retention.ms": {"config": {"retention.ms": "soon"}},
+        "retension.ms": {"config": {"retension.ms": "1"}},
+        "no cluster named shoop": {"cluster": "shoop"},
+        "default": {"region": "moon"},
+    },
+    "rocketmq": {
+        "Replicas can't be chosen": {"replicas": 2},
+        "only message.type": {"config": {"retention.ms": "1000"}},
+        "FIFO": {"config": {"message.type": "SOMETIMES"}},
+        "1,024 queues": {"partitions": 9000},
+    },
+}
+
+
+def test_finding_forbids_the_request(shop, engine, operator):
+    for cause, spec in FORBIDDEN[engine].items():
+        response = operator.ask("topic.create", shop.about(**spec))
+        assert cause in refusal(response)
+        assert response.json()["findings"][0]["severity"] == "blocker"
 
 
 @on_rocketmq

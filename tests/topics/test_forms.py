@@ -1,5 +1,3 @@
-import pytest
-
 from tests.shops import on_kafka
 from tests.workers import run_job
 
@@ -33,24 +31,20 @@ def test_preview_shows_the_plan_and_files_nothing(shop, developer):
     assert developer.list("requests/") == []
 
 
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
-        ({"name": "orders"}, "already exists"),
-        ({"name": "a\0b"}, "Null characters"),
-        ({"config": "compact"}, "Line 1 is not name=value"),
-        ({"config": "a=1\na=2"}, "Line 2 sets a again"),
-        ({"config": "保留=1"}, "is not a setting"),
-        ({"config": "a=" + "1" * 20_000}, "no more than 10000"),
-        ({"config": "retention.ms=5", "retention": 1}, "not both"),
-        ({"retention": "inf"}, "Enter a number"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_refusal_is_shown_on_the_form_with_the_input_kept(shop, developer, fields, cause):
-    page = apply(developer, shop, reason="Typed with care", **fields).text
-    assert cause in page
-    assert "Typed with care" in page
+def test_refusal_is_shown_on_the_form_with_the_input_kept(shop, developer):
+    for cause, fields in {
+        "already exists": {"name": "orders"},
+        "Null characters": {"name": "a\0b"},
+        "Line 1 is not name=value": {"config": "compact"},
+        "Line 2 sets a again": {"config": "a=1\na=2"},
+        "is not a setting": {"config": "保留=1"},
+        "no more than 10000": {"config": "a=" + "1" * 20_000},
+        "not both": {"config": "retention.ms=5", "retention": 1},
+        "Enter a number": {"retention": "inf"},
+    }.items():
+        page = apply(developer, shop, reason="Typed with care", **fields).text
+        assert cause in page
+        assert "Typed with care" in page, cause
     assert developer.list("requests/") == []
 
 

@@ -61,4 +61,7 @@ def _deployment(name: str, members: Sequence[Broker]) -> Deployment:
     else:
         replication = None
     flush = None if mode is Mode.DLEDGER else running.get("flushDiskType")
+    # Leaving SYNC_FLUSH takes the promise away at once, although the flushing thread changes only with a restart.
+    if flush and master and "flushDiskType" in master.running:
+        flush = "ASYNC_FLUSH"
     return Deployment(name, node.region.name, [member.node for member in members], mode, replication, flush)

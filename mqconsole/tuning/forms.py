@@ -59,7 +59,9 @@ class ConfigureForm(forms.Form):
         fields: Any = self.fields
         nodes = list(broker_nodes(cluster).defer("settings"))
         fields["region"].choices = _region_choices(cluster)
-        fields["nodes"].choices = [(node.address or node.broker, str(node)) for node in nodes]
+        fields["nodes"].choices = [
+            (node.address or node.broker, f"{node.short_name} ({node.address})") for node in nodes
+        ]
         # A link may name nodes in any way that the API does. One that names no node must not come to mean all.
         named = self.initial.get("nodes", [])
         known = {name for node in nodes for name in (node.address, node.broker)}

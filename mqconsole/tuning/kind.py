@@ -130,10 +130,16 @@ def _configure(job: Job) -> str | Wait:
     node = job.cluster.nodes.filter(key=key).first()
     if node is None:
         raise StepFailed(_("%s has been removed from the console.") % planned["name"])
-    _require_unchanged(planned, _read(job.driver, [key])[key], repeated=job.step.attempts > 1)
-    if running := {change["name"]: change["before"] for change in planned["changes"] if change["restart"]}:
+    settings = _read(job.driver, [key])[key]
+    _require_unchanged(planned, settings, repeated=job.step.attempts > 1)
+    running = {change["name"]: change["before"] for change in planned["changes"] if change["restart"]}
+    undone = [it["name"] for it in planned["changes"] if it["undoes"] and settings[it["name"]].value != it["after"]]
+    if running or undone:
         if (started_at := job.driver.read_start_times([key]).get(key)) is None:
             return Wait(_("It does not say yet when it started."))
+        # Going back was harmless only while the old value was still in force.
+        if node.pending_restarts.filter(name__in=undone, started_at=started_at).count() < len(undone):
+            raise StepFailed(_("%s has restarted since this was planned. File the request again.") % node)
         # Before the write, so that no crash leaves a change that seems to be in force.
         await_restart(node, running, started_at, job.request)
     job.driver.change_node_settings(key, wanted)

@@ -30,8 +30,10 @@ def plan_settings(
                 text = _("%s is left alone on slaves, and where masters are elected.") % name
                 concerned[note("not_applicable", text)].append(str(node))
             elif after is None or not same_value(after, broker.values.get(name)):
-                restart = catalogue.tunables[name].needs_restart(after, node.mode) and broker.running.get(name) != after
-                changes.append({"name": name, "before": broker.values.get(name), "after": after, "restart": restart})
+                undoes = name in broker.running and broker.running[name] == after
+                restart = catalogue.tunables[name].needs_restart(after, node.mode) and not undoes
+                before = broker.values.get(name)
+                changes.append({"name": name, "before": before, "after": after, "restart": restart, "undoes": undoes})
                 for finding in _findings(broker, name, after, restart=restart, override=override):
                     concerned[finding].append(str(node))
         if changes:

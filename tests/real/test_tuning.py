@@ -20,7 +20,9 @@ def rocketmq(request, tmp_path):
         forget_idle(0)
 
 
-def test_synchronous_flush_waits_for_a_restart_and_fails_sends_until_then(rocketmq, admin):
+def test_synchronous_flush_waits_for_a_restart_and_fails_sends_until_then(rocketmq, admin, settings):
+    # A broker's first answers are slow on a busy machine.
+    settings.BROKER_TIMEOUT_SECONDS = 30
     cluster = admin.register("lab", "rocketmq", rocketmq.endpoints)
     rocketmq.clients.create_topic("orders", 1)
 

@@ -111,6 +111,18 @@ def test_a_change_waits_visibly_until_its_broker_restarts_or_it_is_undone(trade,
     assert values(admin, "trade", "traceTopicEnable") == {"true": 1, "false": 3}
 
 
+def test_going_back_is_another_change_once_the_broker_has_restarted(trade, simulator, admin):
+    master = Node.objects.get(broker="broker-a", role="master")
+    spec = {"cluster": "trade", "nodes": [master.address]}
+    approved(admin, spec | {"config": {"maxMessageSize": "8388608"}})
+    undo = admin.file(KIND, spec | {"config": {"maxMessageSize": "4194304"}})
+    simulator.control.stop_broker("trade", master.key)
+    simulator.control.start_broker("trade", master.key)
+
+    assert "has restarted since" in approve(admin, undo).error
+    assert values(admin, "trade", "maxMessageSize") == {"8388608": 1, "4194304": 3}
+
+
 def test_the_button_brings_a_region_to_its_profile(trade, admin):
     make_region(trade, "safe", "reliability", ["broker-a"])
     page = admin.page(reverse("cluster", args=[trade["id"]]))

@@ -33,7 +33,9 @@ class Table(tables.Table):  # type: ignore[misc]
     def paged(cls, request: HttpRequest, rows: QuerySet[Any] | list[Any] | TableData, **options: Any) -> Self:
         per_page = options.pop("per_page", PAGE_SIZE)
         options |= {"template_name": "parts/table.html", "order_by_field": "ordering", "default": "–"}
-        table = cls(_UnknownLastData(rows) if isinstance(rows, QuerySet) else _UnknownLastList(rows), **options)
+        if not isinstance(rows, TableData):
+            rows = _UnknownLastData(rows) if isinstance(rows, QuerySet) else _UnknownLastList(rows)
+        table = cls(rows, **options)
         sortable = {column.name for column in table.columns if column.orderable}
         asked = request.GET.getlist(table.prefixed_order_by_field)
         if ordering := [term for term in asked if term.removeprefix("-") in sortable]:

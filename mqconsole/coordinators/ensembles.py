@@ -32,8 +32,8 @@ def judge_ensemble(servers: Sequence[Server], notes: Notes, longest_gap: float) 
 
     if not any(server.mode for server in servers):
         unknown = [member for member in members if member.status == Member.Status.UNKNOWN]
-        if unknown and not missed:
-            return Verdict(Coordinator.Status.UNKNOWN, unknown[0].problem, members)
+        if 2 * len(unknown) > len(members) and not missed:
+            return of_working(members, may_fail=None)
         problem = "No ZooKeeper server is serving. Topics and partition leaders can't change until a majority is back."
         return Verdict(Coordinator.Status.DOWN, problem, members)
     if len(heads) > 1:

@@ -19,7 +19,7 @@ class CoordinatorTable(Table):
         _("Status"), labels=Coordinator.Status, field="status", order_by=("severity", "cluster__name")
     )
     kind = Column(_("Kind"), wide=True, css="text-nowrap")
-    up = PartColumn(_("Up"), template="coordinators/up.html", orderable=False, css="figure")
+    up = PartColumn(_("Healthy"), template="coordinators/up.html", orderable=False, css="figure")
     may_fail = FreshFigureColumn(_("May fail"))
     leader = Column(_("Leader"), orderable=False, wide=True, css="text-nowrap")
     problem = Column(_("Notes"), orderable=False, wide=True, css="details", empty_values=())

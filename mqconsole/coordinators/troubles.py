@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext as _
 
-from mqconsole.clusters.models import Cluster, Node
+from mqconsole.clusters.models import Cluster, Node, stale_before
 from mqconsole.coordinators import queries
 from mqconsole.coordinators.models import Coordinator, Member
 from mqconsole.monitoring.troubles import Trouble
@@ -21,7 +21,9 @@ def weakens(cluster: Cluster) -> bool:
 
 
 def coordinator_troubles(clusters: Sequence[Cluster]) -> Iterator[Trouble]:
-    unwell = list(queries.coordinators().filter(cluster__in=clusters, current_status__in=_UNWELL))
+    unwell = list(
+        queries.coordinators().filter(cluster__in=clusters, polled_status__in=_UNWELL, polled_at__gte=stale_before())
+    )
     down = Node.objects.filter(cluster__in=[coordinator.cluster for coordinator in unwell], polled_up=False)
     listed_as_nodes = set(down.values_list("cluster_id", "key"))
     for coordinator in unwell:
@@ -30,7 +32,7 @@ def coordinator_troubles(clusters: Sequence[Cluster]) -> Iterator[Trouble]:
             if coordinator.kind != Coordinator.Kind.NAME_SERVERS:
                 yield _of_whole(coordinator, _("Start its servers until a majority runs, and restart no broker."))
             continue
-        members = [member for member in coordinator.members.all() if member.status in _UNWELL]
+        members = [member for member in coordinator.members.all() if member.polled_status in _UNWELL]
         yield from (_of_member(each) for each in members if (coordinator.cluster_id, each.key) not in listed_as_nodes)
         if not members:
             yield _of_whole(coordinator, _("Check each of its servers, also those that the brokers don't name."))
@@ -59,9 +61,7 @@ def _of_member(member: Member) -> Trouble:
     if member.status == Member.Status.DOWN:
         advice = _("Check its process and its host.")
     elif coordinator.kind == Coordinator.Kind.NAME_SERVERS:
-        advice = _(
-            "Check that every broker's namesrvAddr names them all. Restarting one clears routes left over on it."
-        )
+        advice = _("Check that every broker's namesrvAddr names them all.")
     else:
         advice = _("Check that it can reach the other servers.")
     if coordinator.may_fail == 0:

@@ -105,6 +105,12 @@ def test_an_ensemble_that_is_seen_in_part(servers, status, may_fail, words):
     assert words in verdict.problem
 
 
+def test_a_majority_that_falls_silent_is_a_lost_quorum_whatever_is_unknown_of_the_rest():
+    gone = [replace(SILENT, address=server.address) for server in (LEADER, FOLLOWER)]
+    assert judged([LEADER, FOLLOWER, SILENT], [*gone, SILENT]).status == "down"
+    assert judged([*gone, SILENT]).status == "unknown"
+
+
 def test_a_lost_observer_costs_no_vote():
     verdict = judged([LEADER, replace(FOLLOWER, address="c:1", mode="observer")], [LEADER, SILENT])
     assert (verdict.status, verdict.may_fail) == ("degraded", 1)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from celery.worker import state
 
 from mqconsole.console.celery import SLOTS, app, start_clock, worker_options
@@ -16,7 +16,7 @@ _STOP_SECONDS = 20
 def background_work() -> Iterator[None]:
     """Tasks that are still queued at the end are lost, which is safe: beat finds all unfinished work again."""
     app.loader.import_default_modules()
-    worker, beat = app.WorkController(**worker_options(list(SLOTS))), Service(app)
+    worker, beat = app.WorkController(**worker_options(list(SLOTS))), Service(app, scheduler_cls=Scheduler)
     threads = [
         threading.Thread(target=part.start, name=name, daemon=True)
         for name, part in (("worker", worker), ("beat", beat))

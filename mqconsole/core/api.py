@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import QuerySet
 from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
+from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework import exceptions, filters, pagination, parsers, permissions, serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -48,6 +49,18 @@ class Pagination(pagination.LimitOffsetPagination):
 
     def get_offset(self, request: Request) -> int:
         return min(super().get_offset(request), MAX_OFFSET)
+
+
+class Filtering(DjangoFilterBackend):  # type: ignore[misc]
+    """A misspelt filter is refused: ignored, it would hand a script every object in place of one."""
+
+    def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
+        if view.action == "list":
+            known = {*view.filterset_class.base_filters, "limit", "offset", "ordering", "format"}
+            if unknown := sorted(request.query_params.keys() - known):
+                text = _("Unknown filter. Use: %s.") % ", ".join(sorted(known))
+                raise exceptions.ValidationError({name: [text] for name in unknown})
+        return super().filter_queryset(request, queryset, view)
 
 
 class Ordering(filters.OrderingFilter):

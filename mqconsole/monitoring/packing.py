@@ -14,7 +14,7 @@ Integers = NDArray[np.int64]
 VERSION = 1
 # Twenty times what the largest fleet that we state needs.
 MAX_VALUES = 20_000_000
-_PREFIX = struct.Struct("<BBI")
+_PREFIX = struct.Struct("<BBII")
 
 
 class CorruptData(ValueError):
@@ -29,15 +29,18 @@ def pack(notes: dict[str, Any], arrays: Sequence[Integers]) -> bytes:
     width = max(1, (int(zigzag.max(initial=0)).bit_length() + 7) // 8)
     planes = zigzag.view(np.uint8).reshape(-1, 8)[:, :width].T
     header = json.dumps([[array.size for array in arrays], notes], separators=(",", ":")).encode()
-    return _PREFIX.pack(VERSION, width, len(header)) + header + zlib.compress(planes.tobytes(), 1)
+    return _PREFIX.pack(VERSION, width, len(header), zlib.crc32(header)) + header + zlib.compress(planes.tobytes(), 1)
 
 
 def unpack(data: bytes | memoryview) -> tuple[dict[str, Any], list[Integers]]:
     try:
-        version, width, header_size = _PREFIX.unpack_from(data)
+        version, width, header_size, checksum = _PREFIX.unpack_from(data)
         if version != VERSION:
             raise ValueError(f"format {version} is not known to this release")
-        sizes, notes = json.loads(bytes(data[_PREFIX.size : _PREFIX.size + header_size]))
+        header = bytes(data[_PREFIX.size : _PREFIX.size + header_size])
+        if zlib.crc32(header) != checksum:
+            raise ValueError("its header is damaged")
+        sizes, notes = json.loads(header)
         count = sum(sizes)
         if not (1 <= width <= 8 and min(sizes) >= 0 and count <= MAX_VALUES):
             raise ValueError("its sizes are out of range")

@@ -102,6 +102,8 @@ def positions_of(group: Group) -> list[PositionRow]:
                 _offset, (*offsets, frame.lag.messages[at], frame.lag.expired[at])
             )
             state = PositionState[RowState(frame.lag.state[at]).name]
+            if group.cluster.stale:
+                state, lag, expired = PositionState.UNKNOWN, None, None
             member = holders.get((topic, *slot))
             rows.append(PositionRow(topic, topic_id, *slot, start, end, committed, lag, expired, state, member))
     return sorted(rows, key=lambda row: (row.topic, row.broker or "", row.partition))

@@ -7,7 +7,7 @@ from django.db.models import Case, F, QuerySet, TextChoices, Value, When
 from django.utils.translation import gettext_lazy as _
 
 from mqconsole.clusters.queries import cluster_filter, polled_lately
-from mqconsole.core.filters import FilterSet, exact_name
+from mqconsole.core.filters import FilterSet, FlagFilter, exact_name
 from mqconsole.monitoring.models import Group, Subscription, Topic
 
 
@@ -67,6 +67,8 @@ def status_filter(statuses: type[TextChoices]) -> Any:
 class GroupFilters(ObservedFilters):
     shown = ("cluster", "status", "show")
     status = status_filter(Group.Status)
+    members = django_filters.NumberFilter(label=_("Members"))
+    lag_complete = FlagFilter(label=_("Lag is complete"))
     topic = django_filters.CharFilter(method="filter_topic", label=_("Topic"))
 
     def filter_topic(self, queryset: QuerySet[Group], name: str, topic: str) -> QuerySet[Group]:

@@ -20,6 +20,8 @@ class TopicFilters(observed.ObservedFilters):
     kind = django_filters.ChoiceFilter(choices=Topic.Kind.choices, label=_("Kind"))
     team = NameFilter("registration__application__team__name", model=Team, label=_("Team"), any_label=_("Any team"))
     application = django_filters.CharFilter("registration__application__name", label=_("Application"))
+    partitions = django_filters.NumberFilter(label=_("Partitions"))
+    replicas = django_filters.NumberFilter(label=_("Replicas"))
     region = django_filters.CharFilter(method="filter_region", label=_("Region"))
 
     def filter_region(self, queryset: QuerySet[Topic], name: str, region: str) -> QuerySet[Topic]:

@@ -94,3 +94,7 @@ def test_yes_and_no_have_their_usual_spellings(shop, viewer):
     shop.poll()
     counts = {"true": 2, "True": 2, "1": 2, "false": 1, "0": 1, "": 3}
     assert {word: viewer.read(f"nodes/?role=broker&up={word}")["count"] for word in counts} == counts
+
+
+def test_misspelt_filter_is_refused_and_not_taken_for_no_filter(viewer):
+    assert "Unknown filter. Use: application, cluster" in refusal(viewer.get("topics/?clustre=shop"))

@@ -117,3 +117,11 @@ def test_one_moment_gives_the_same_history_in_any_zone(cluster, viewer):
 )
 def test_bad_stretch_is_refused(cluster, viewer, query, cause):
     assert cause in refusal(viewer.get(f"clusters/{cluster.pk}/history/?{query}"))
+
+
+def test_damaged_block_is_left_out_and_holds_nothing_up(cluster):
+    store(cluster, {0: 5, 10: 6, 15: 7})
+    HistoryBlock.objects.filter(first_at=START + 10).update(data=b"\x01rubbish")
+    assert read(cluster) == [(0, 5, True), (15, 7, True)]
+    compact(START + HOUR)
+    assert (HistoryBlock.objects.get().compacted, read(cluster)) == (True, [(0, 5, True), (15, 7, True)])

@@ -29,14 +29,17 @@ def test_data_cut_anywhere_is_corrupt():
             unpack(PACKED[:size])
 
 
-def test_damage_to_any_byte_is_noticed_or_leaves_the_values_whole():
-    values = np.concatenate(unpack(PACKED)[1]).tolist()
+def test_damage_to_any_byte_is_noticed_or_leaves_the_data_whole():
+    def read(data):
+        notes, parts = unpack(data)
+        return notes, [part.tolist() for part in parts]
+
     for position in range(len(PACKED)):
         for mask in (1, 2, 16, 128, 255):
             damaged = bytearray(PACKED)
             damaged[position] ^= mask
             with suppress(CorruptData):
-                assert np.concatenate(unpack(bytes(damaged))[1]).tolist() == values
+                assert read(bytes(damaged)) == read(PACKED)
 
 
 @seeded
@@ -52,7 +55,7 @@ def test_noise_is_corrupt(noise):
 def test_sizes_that_do_not_fit_the_data_are_corrupt(sizes):
     header = json.dumps([sizes, {}]).encode()
     with pytest.raises(CorruptData):
-        unpack(struct.pack("<BBI", VERSION, 1, len(header)) + header + zlib.compress(bytes(1000)))
+        unpack(struct.pack("<BBII", VERSION, 1, len(header), zlib.crc32(header)) + header + zlib.compress(bytes(1000)))
 
 
 def test_later_format_is_named():

@@ -93,8 +93,7 @@ def test_every_page_says_that_polling_has_stopped(shop, viewer):
     Cluster.objects.update(polled_at=timezone.now() - timedelta(minutes=5))
     for name, page in read_all(shop, viewer).items():
         assert "figures are old" in page, name
-        # A group's rows say only how its last known offsets compare.
-        assert "state-green" not in (page[: page.rindex("<table")] if name == "group" else page), name
+        assert "state-green" not in page, name
 
 
 def test_cluster_that_never_answered_is_not_shown_as_empty(admin, register, engine):

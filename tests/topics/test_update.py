@@ -4,6 +4,7 @@ from mqconsole.monitoring.models import Topic
 from mqconsole.topics.planning.retention import Cut, find_cut
 from tests.cast import findings, refusal
 from tests.shops import DAY, on_kafka
+from tests.workers import pause_before, run_job
 
 
 def settings_of(lab, reader):
@@ -120,3 +121,16 @@ def test_setting_that_changed_since_the_plan_is_left_alone(lab, create_owned, de
     request = developer.file("topic.update", lab.about(config={"retention.ms": "6000000"}))
     lab.configure_by_hand({"retention.ms": "-1"})
     assert "retention.ms is now -1, not 5000000" in carry_out(request)["error"]
+
+
+@on_kafka
+def test_setting_that_changed_while_the_job_was_paused_is_left_alone(lab, create_owned, admin, monkeypatch):
+    create_owned(config={"retention.ms": "5000000"})
+    request = admin.file("topic.update", lab.about(config={"retention.ms": "6000000"}))
+    admin.act("approve", request)
+    with monkeypatch.context() as patches:
+        pause_before("configure", admin, patches)
+        assert run_job(request).state == "paused"
+    lab.configure_by_hand({"retention.ms": "-1"})
+    admin.act("resume", request)
+    assert "retention.ms is now -1, not 5000000" in run_job(request).error

@@ -4,11 +4,15 @@ Each poll writes wide blocks of one sample, which is cheap to write. Each hour t
 samples, which pack well and are cheap to read.
 """
 
+import logging
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Self
 
-from mqconsole.monitoring.packing import Integers, pack, unpack
+from mqconsole.monitoring.packing import CorruptData, Integers, pack, unpack
+
+logger = logging.getLogger(__name__)
 
 OPEN_WIDTH = 256
 COMPACTED_WIDTH = 32
@@ -72,3 +76,12 @@ class Block:
         notes, (ids, times, values, qualities) = unpack(data)
         shape = (len(notes["metrics"]), ids.size, times.size)
         return cls(notes["metrics"], ids, times + notes["at"], values.reshape(shape), qualities.reshape(shape))
+
+
+def readable(stored: Iterable[bytes | memoryview]) -> Iterator[Block]:
+    """A damaged block is a gap. It must not take its chart with it, or hold up compaction."""
+    for data in stored:
+        try:
+            yield Block.unpack(data)
+        except CorruptData as error:
+            logger.warning("Left out a block of history. %s", error)

@@ -7,7 +7,15 @@ import numpy as np
 from django.db.models import Q
 
 from mqconsole.clusters.models import stale_after
-from mqconsole.monitoring.history.blocks import COMPACTED_WIDTH, OPEN_WIDTH, SCALES, Block, Quality, Scope, metrics_of
+from mqconsole.monitoring.history.blocks import (
+    COMPACTED_WIDTH,
+    OPEN_WIDTH,
+    SCALES,
+    Quality,
+    Scope,
+    metrics_of,
+    readable,
+)
 from mqconsole.monitoring.models import HistoryBlock
 from mqconsole.monitoring.packing import Integers
 
@@ -75,8 +83,7 @@ def _samples(
     )
     nothing = np.zeros((len(metrics_of(scope)), 0), np.int64)
     parts = {object_id: [(nothing[0], nothing, nothing)] for object_id in ids}
-    for data in stored.values_list("data", flat=True):
-        block = Block.unpack(data)
+    for block in readable(stored.values_list("data", flat=True)):
         for object_id, found in parts.items():
             position = block.ids.searchsorted(object_id)
             if position < block.ids.size and block.ids[position] == object_id:

@@ -8,7 +8,16 @@ from django.db import transaction
 from django.db.models import Min
 
 from mqconsole.clusters.models import Cluster
-from mqconsole.monitoring.history.blocks import COMPACTED_WIDTH, OPEN_WIDTH, SCALES, Block, Quality, Scope, metrics_of
+from mqconsole.monitoring.history.blocks import (
+    COMPACTED_WIDTH,
+    OPEN_WIDTH,
+    SCALES,
+    Block,
+    Quality,
+    Scope,
+    metrics_of,
+    readable,
+)
 from mqconsole.monitoring.models import HistoryBlock
 from mqconsole.monitoring.totals import Totals
 
@@ -70,8 +79,8 @@ def compact(now: float) -> None:
             for scope, bucket, oldest in buckets:
                 hour = closed.filter(scope=scope, bucket=bucket, last_at__lt=(oldest // HOUR + 1) * HOUR)
                 stored = list(hour.order_by("last_at").values_list("id", "data"))
-                merged = _merge([Block.unpack(data) for _, data in stored])
-                blocks = list(_split(merged, cluster_id, scope, compacted=True))
+                samples = list(readable(data for _, data in stored))
+                blocks = list(_split(_merge(samples), cluster_id, scope, compacted=True)) if samples else []
                 with transaction.atomic():
                     if hour.filter(pk__lte=max(pk for pk, _ in stored)).delete()[0]:
                         HistoryBlock.objects.bulk_create(blocks)

@@ -102,32 +102,56 @@ def _commits(cluster: Cluster, topic: str) -> Mapping[str, Offsets]:
 
 def _check(job: Job) -> str:
     """The approver saw a change from one state to another. From any other state, it is another change."""
-    details, again = job.details, _("Nothing was changed; file the request again.")
-    topic = job.driver.read_topic(job.name)
-    if topic is None:
-        raise StepFailed(_("The topic no longer exists."))
-    base.require_same_owner(job)
-    if "layout" in details:
-        found = layout_of(topic.partitions, job.driver.capabilities.replicas_per_topic)
-        kept = load_layout(details["layout"]).replicas[: len(found.replicas)]
-        if len(topic.partitions) != details["partitions_before"] or kept != found.replicas:
-            raise StepFailed(f"{_('Its partitions have changed since this was planned.')} {again}")
-        if problem := placement_problem(details["region_id"], added_to(found, load_layout(details["layout"]))):
-            raise StepFailed(f"{problem} {again}")
-    settings = base.settings_of(job.driver, job.name)
-    for name, before in details["config_before"].items():
-        if (value := settings[name].value if name in settings else None) != before:
-            text = _("%(name)s is now %(value)s, not %(before)s.") % {"name": name, "value": value, "before": before}
-            raise StepFailed(f"{text} {again}")
+    _check_partitions(job, begun=False)
+    _check_settings(job, begun=False)
     return _("It is unchanged.")
 
 
+def _outdated(why: str) -> StepFailed:
+    return StepFailed(f"{why} {_('The job stopped there; file the request again.')}")
+
+
+def _check_partitions(job: Job, *, begun: bool) -> None:
+    """Once the step has `begun`, an earlier attempt may have added some or all of them."""
+    details, topic = job.details, job.driver.read_topic(job.name)
+    if topic is None:
+        raise StepFailed(_("The topic no longer exists."))
+    base.require_same_owner(job)
+    if "layout" not in details:
+        return
+    found, wanted = (
+        layout_of(topic.partitions, job.driver.capabilities.replicas_per_topic),
+        load_layout(details["layout"]),
+    )
+    most = details["partitions" if begun else "partitions_before"]
+    kept = wanted.replicas[: len(found.replicas)]
+    if not details["partitions_before"] <= len(topic.partitions) <= most or kept != found.replicas:
+        raise _outdated(_("Its partitions have changed since this was planned."))
+    if problem := placement_problem(details["region_id"], added_to(found, wanted)):
+        raise _outdated(problem)
+
+
+def _check_settings(job: Job, *, begun: bool) -> None:
+    settings = base.settings_of(job.driver, job.name)
+    for name in real_changes(settings, job.details["config"]) if begun else job.details["config"]:
+        value, before = settings[name].value if name in settings else None, job.details["config_before"][name]
+        if value != before:
+            raise _outdated(
+                _("%(name)s is now %(value)s, not %(before)s.") % {"name": name, "value": value, "before": before}
+            )
+
+
+# A pause or an outage can put hours between the check and a write, so each write checks its own part again.
+
+
 def _grow(job: Job) -> str:
+    _check_partitions(job, begun=job.step.attempts > 1)
     job.driver.grow_topic(job.name, load_layout(job.details["layout"]))
     return _("The brokers accepted it.")
 
 
 def _configure(job: Job) -> str:
+    _check_settings(job, begun=job.step.attempts > 1)
     job.driver.change_topic_settings(job.name, job.details["config"])
     return _("The brokers accepted it.")
 

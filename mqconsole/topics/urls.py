@@ -5,7 +5,7 @@ from mqconsole.topics import api, views
 urlpatterns = [
     path("topics/", views.TopicList.as_view(), name="topics"),
     path("topics/apply/", views.Apply.as_view(), name="topic-apply"),
-    path("topics/apply/<int:pk>/", views.Amend.as_view(), name="topic-amend"),
+    path("requests/<int:pk>/plan/change/", views.Amend.as_view(), name="topic-amend"),
     path("topics/<int:pk>/", views.TopicPage.as_view(), name="topic"),
     path("topics/<int:pk>/change/", views.Change.as_view(), name="topic-change"),
     path("topics/<int:pk>/delete/", views.Delete.as_view(), name="topic-delete"),

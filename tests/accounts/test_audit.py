@@ -2,13 +2,48 @@ import pytest
 from django.db import transaction
 
 from mqconsole.accounts.models import AuditEntry
-from mqconsole.clusters.models import Node
+from mqconsole.clusters.models import Node, Region
+from mqconsole.findings.models import Finding
 from mqconsole.workflow.models import Request
 from tests.cast import PASSWORD, refusal
 from tests.core.routes import every_route, send
 
 # These change nothing, or are covered where signing in is.
 NO_WRITES = {"POST /sign-in/", "POST /sign-out/", "POST /clusters/ID/test/", "POST /api/v1/clusters/ID/test/"}
+# An import leaves an entry for each change, which is covered where importing is.
+IMPORTS = {"POST /hosts/import/", "POST /api/v1/hosts/import/"}
+
+
+def placing_writes(ids):
+    region = {"cluster": "shop", "name": "fast", "admission": "shared"}
+    profile = {"name": "brief", "replicas": 1, "min_replicas": 1, "partition_rate": 10}
+    table = {}
+    for kind, body in {"region": region, "profile": profile, "host": {"name": "h1"}}.items():
+        add = "POST /clusters/ID/regions/add/" if kind == "region" else f"POST /{kind}s/add/"
+        table |= dict.fromkeys([f"POST /api/v1/{kind}s/", add], (body, f"{kind}.create"))
+    named = {"host": "host", "rack": "rack", "datacenter": "datacentre"}
+    for kind, noun in {"region": "region", "profile": "profile", **named}.items():
+        body = {"region": region, "profile": profile}.get(kind, {"name": "renamed"})
+        edits = [f"PUT /api/v1/{kind}s/ID/", f"PATCH /api/v1/{kind}s/ID/", f"POST /{kind}s/ID/edit/"]
+        table |= dict.fromkeys(edits, (body, f"{noun}.update"))
+        table |= dict.fromkeys([f"DELETE /api/v1/{kind}s/ID/", f"POST /{kind}s/ID/delete/"], (None, f"{noun}.delete"))
+    for verb, body in {"accept": {"reason": "Known."}, "reopen": {}}.items():
+        one = [f"POST /api/v1/findings/ID/{verb}/", f"POST /findings/ID/{verb}/"]
+        table |= dict.fromkeys([*one, f"POST /clusters/ID/findings/host_unknown/{verb}/"], (body, f"finding.{verb}"))
+        table[f"POST /api/v1/findings/{verb}/"] = (
+            body | {"cluster": "shop", "kind": "host_unknown"},
+            f"finding.{verb}",
+        )
+    default = Region.objects.get(name="default").pk
+    return table | {
+        "PATCH /api/v1/nodes/ID/": ({"host": "spare"}, "node.update"),
+        "POST /nodes/ID/edit/": ({"host": ids["hosts"], "region": default}, "node.update"),
+        "POST /api/v1/requests/ID/amend/": ({"spec": {"partitions": 2}}, "request.amend"),
+        "POST /requests/ID/plan/change/": ({"region": default, "partitions": 2}, "request.amend"),
+        "POST /clusters/ID/settings/change/": ({"config": "num.io.threads=9"}, "request.create"),
+        "PATCH /api/v1/coordinators/ID/": ({"given_addresses": ["127.0.0.1:1"]}, "coordinator.update"),
+        "POST /coordinators/ID/addresses/": ({"given_addresses": "127.0.0.1:1"}, "coordinator.update"),
+    }
 
 
 def writes(endpoints, team_id):
@@ -57,13 +92,14 @@ def prepare(action):
     Node.objects.update(polled_up=action != "node.forget")
     states = {"request.pause": "running", "request.abort": "running", "request.resume": "paused"}
     Request.objects.update(state=states.get(action, "pending"), emergency=True)
+    Finding.objects.update(state="accepted" if action == "finding.reopen" else "open")
     if action.endswith(".delete"):
         Request.objects.all().delete()
 
 
 def test_every_write_leaves_one_entry_that_names_its_actor(ids, admin, checkout, fleet):
-    table = writes(fleet.endpoints("kafka-shop"), checkout.team_id)
-    assert table.keys() == {route for route in every_route() if not route.startswith("GET")} - NO_WRITES
+    table = placing_writes(ids) | writes(fleet.endpoints("kafka-shop"), checkout.team_id)
+    assert table.keys() == {route for route in every_route() if not route.startswith("GET")} - NO_WRITES - IMPORTS
     admin.page("/")
     entries = AuditEntry.objects.filter(pk__gt=AuditEntry.objects.latest("pk").pk)
     for route, (body, action) in table.items():

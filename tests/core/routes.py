@@ -6,7 +6,8 @@ from django.urls import URLResolver, get_resolver
 def every_route(patterns=None, prefix=""):
     """Each route as "METHOD path", with ID in the place of an object's id."""
     for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        path = prefix + re.sub(r"<int:\w+>", "ID", str(pattern.pattern)).replace("<slug:verb>", "withdraw")
+        path = prefix + re.sub(r"<int:\w+>", "ID", str(pattern.pattern))
+        path = path.replace("<slug:verb>", "withdraw").replace("<slug:kind>", "host_unknown")
         if isinstance(pattern, URLResolver):
             yield from every_route(pattern.url_patterns, path)
             continue

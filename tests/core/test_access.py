@@ -13,21 +13,28 @@ from mqconsole.topics.models import Registration
 from tests.core.routes import every_route, send
 
 ROLES = ("anonymous", "viewer", "developer", "operator", "admin")
+PLACES = ("regions", "hosts", "racks", "datacenters")
 # The first pattern that fits counts. Everyone is in the team that owns the application, topic and request.
 LEAST_ROLES = {
     "anonymous": ["* /sign-in/", "* /sign-out/", "GET /healthz", "GET /api/v1/schema/"],
     "operator": [
         *("* /clusters/ID/test/", "* /nodes/ID/forget/", "POST /api/v1/clusters/ID/test/", "DELETE /api/v1/nodes/ID/"),
-        *(f"POST /api/v1/requests/ID/{verb}/" for verb in ("approve", "reject", "pause", "resume", "abort")),
+        *(f"POST /api/v1/requests/ID/{verb}/" for verb in ("approve", "reject", "pause", "resume", "abort", "amend")),
+        *("* /requests/ID/plan/change/", "* /clusters/ID/settings/change/", "* /clusters/ID/regions/add/"),
+        *("* /hosts/add/", "* /hosts/import/", "* /nodes/ID/edit/", "PATCH /api/v1/nodes/ID/"),
+        *(f"* /{kind}/ID/{verb}/" for kind in PLACES for verb in ("edit", "delete")),
+        *(f"{method} /api/v1/{kind}/*" for kind in PLACES for method in ("POST", "PUT", "PATCH", "DELETE")),
+        *("* *findings*/accept/", "* *findings*/reopen/"),
     ],
     "viewer": [
         *("GET /api/v1/*", "* /api/v1/tokens/*", "POST /api/v1/users/me/password/", "* /password/", "* /tokens/*"),
         *("GET /", "GET /inbox/", "GET /audit/", "GET /users/", "GET /teams/", "GET /clusters/ID/"),
         *(
             f"GET /{kind}/{one}"
-            for kind in ("nodes", "topics", "groups", "requests", "applications")
+            for kind in ("nodes", "topics", "groups", "requests", "applications", "profiles", "coordinators", *PLACES)
             for one in ("", "ID/")
         ),
+        *("GET /map/", "GET /what-if/", "GET /readiness/", "GET /findings/", "GET /clusters/ID/settings/"),
     ],
     "developer": [
         *("* /applications/add/", "* /applications/ID/edit/", "* /applications/ID/delete/", "* /api/v1/applications/*"),
@@ -37,7 +44,8 @@ LEAST_ROLES = {
     "admin": [
         *("* /users/*", "* /teams/*", "* /clusters/add/", "* /clusters/ID/edit/", "* /clusters/ID/delete/"),
         *("* /api/v1/users/*", "* /api/v1/teams/*", "* /api/v1/clusters/", "* /api/v1/clusters/ID/"),
-        "POST /api/v1/requests/ID/review/",
+        *("POST /api/v1/requests/ID/review/", "* */profiles/*", "* /coordinators/ID/addresses/"),
+        "PATCH /api/v1/coordinators/ID/",
     ],
 }
 

@@ -39,6 +39,23 @@ def bodies(fleet):
         "user": ("POST /api/v1/users/", user),
         "team": ("POST /api/v1/teams/", {"name": "search", "description": ""}),
         "application": ("PATCH /api/v1/applications/ID/", {"name": "refunds", "team": "payments", "priority": 1}),
+        "region": (
+            "PATCH /api/v1/regions/ID/",
+            {"cluster": "shop", "name": "fast", "profile": "throughput", "admission": "reserved", "teams": ["payments"]}
+            | {"brokers": ["1"], "capacity_tps": 5, "capacity_bytes": 5, "capacity_partitions": 5},
+        ),
+        "profile": (
+            "POST /api/v1/profiles/",
+            {"name": "brief", "replicas": 3, "max_partitions": 4, "fixed_settings": [], "client_advice": ""}
+            | {"topic_config": {"kafka": {"retention.ms": "5"}}},
+        ),
+        "host": ("POST /api/v1/hosts/", {"name": "h1", "rack": "r1", "datacenter": "east", "notes": ""}),
+        "node": ("PATCH /api/v1/nodes/ID/", {"host": "spare", "region": "spare", "kind": "virtual"}),
+        "amendment": ("POST /api/v1/requests/ID/amend/", {"spec": {"partitions": 2, "region": "default"}}),
+        "need": (
+            "POST /api/v1/requests/?dry_run=true",
+            {"kind": "topic.create", "spec": {"name": "new", "peak_rate": 5, "message_bytes": 5, "retention_hours": 5}},
+        ),
         "token": ("POST /api/v1/tokens/", {"name": "deploy"}),
         "approval": ("POST /api/v1/requests/ID/approve/", {"reason": "Fine.", "emergency": False}),
         "create": (
@@ -68,7 +85,24 @@ def spoilt(body, value):
 
 @pytest.mark.parametrize(
     "subject",
-    ["cluster", "cluster edit", "user", "team", "application", "token", "approval", "create", "update", "delete"],
+    [
+        "cluster",
+        "cluster edit",
+        "user",
+        "team",
+        "application",
+        "token",
+        "approval",
+        "create",
+        "update",
+        "delete",
+        "region",
+        "profile",
+        "host",
+        "node",
+        "amendment",
+        "need",
+    ],
 )
 def test_bad_member_gives_400_and_never_500(ids, admin, fleet, subject):
     route, good = bodies(fleet)[subject]

@@ -173,8 +173,10 @@ def test_the_approver_sees_the_level_and_changes_the_plan_by_page(shop, develope
     assert "40%" in page.text
     request = operator.find("requests/")
 
-    assert "shop / east" in operator.page(f"/topics/apply/{request['id']}/")
-    operator.browser.post(f"/topics/apply/{request['id']}/", {"region": east["id"], "partitions": 7, "replicas": 1})
+    assert "shop / east" in operator.page(f"/requests/{request['id']}/plan/change/")
+    operator.browser.post(
+        f"/requests/{request['id']}/plan/change/", {"region": east["id"], "partitions": 7, "replicas": 1}
+    )
 
     details = operator.read(f"requests/{request['id']}/")["plan"]["details"]
     assert (details["partitions"], details["replicas"]) == (7, 1)

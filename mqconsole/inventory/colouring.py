@@ -75,8 +75,10 @@ class Load(Colouring):
         return Paint(f"load-{bisect_right(self.marks, round(node.tps_in))}", text)
 
     def steps(self) -> list[Paint]:
+        if not any(node.up and node.tps_in is not None for node in self.nodes):
+            return []
         low, *others = map(display.number, self.marks)
-        texts = [_("Under %s messages in a second") % low, *(_("from %s") % mark for mark in (low, *others))]
+        texts = [_("Messages in, a second: under %s") % low, *(_("from %s") % mark for mark in (low, *others))]
         return [Paint(f"load-{step}", text) for step, text in enumerate(texts)]
 
 

@@ -15,17 +15,33 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
+class Guests:
+    """One cluster's nodes in a box."""
+
+    cluster: Cluster
+    nodes: list[tuple[Node, Paint]]
+    # How many the cluster has on this host. Some may be drawn in another region.
+    count: int
+
+
+@dataclass(frozen=True)
 class Box:
     """Without a host it gathers the nodes whose host is unknown."""
 
     host: Host | None
-    nodes: list[tuple[Node, Paint]]
-    # The clusters that have several nodes on this host, and how many. Some may be drawn in another region.
-    shared: list[tuple[Cluster, int]]
+    guests: list[Guests]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [node for guests in self.guests for node, _paint in guests.nodes]
+
+    @property
+    def shared(self) -> bool:
+        return any(guests.count > 1 for guests in self.guests)
 
     @property
     def urgency(self) -> tuple[bool, bool, bool]:
-        return self.host is None, all(node.up is not False for node, _paint in self.nodes), not self.shared
+        return self.host is None, all(node.up is not False for node in self.nodes), not self.shared
 
 
 @dataclass(frozen=True)
@@ -94,6 +110,8 @@ class Layout:
         return sorted((self._box(host, nodes) for host, nodes in hosts), key=lambda box: box.urgency)
 
     def _box(self, host: Host | None, nodes: Sequence[Node]) -> Box:
-        counts = {node.cluster: self.together[host.pk, node.cluster_id] for node in nodes} if host else {}
-        shared = [(cluster, count) for cluster, count in counts.items() if count > 1]
-        return Box(host, [(node, self.colouring.paint(node)) for node in nodes], shared)
+        guests = []
+        for cluster, own in _grouped(nodes, lambda node: node.cluster).items():
+            count = self.together[host.pk, cluster.pk] if host else 0
+            guests.append(Guests(cluster, [(node, self.colouring.paint(node)) for node in own], count))
+        return Box(host, guests)

@@ -11,7 +11,7 @@ def _hosts_in_rack(record: Any) -> str:
 
 
 class HostTable(Table):
-    name = NameColumn(_("Host"), linkify=True)
+    name = Column(_("Host"), linkify=True, css="text-nowrap")
     datacenter = Column(_("Data centre"), order_by="datacenter__name", wide=True)
     rack = Column(_("Rack"), order_by="rack__name", wide=True)
     nodes = PartColumn(_("Nodes"), template="inventory/host_nodes.html", order_by=("-nodes_down", "name"))

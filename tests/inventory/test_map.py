@@ -43,14 +43,14 @@ def test_old_readings_are_unknown(viewer, shop, colour):
     assert paints(viewer.page(f"/map/?colour={colour}")) == [("unknown", "unknown")] * 3
 
 
-@pytest.mark.parametrize(("by", "mark"), [("cluster", "Shared by 2 nodes"), ("place", "Shared by 2 of shop")])
-def test_a_host_is_marked_only_where_one_cluster_shares_it(viewer, shop, pay, by, mark):
+@pytest.mark.parametrize("by", ["cluster", "place"])
+def test_a_host_is_marked_only_where_one_cluster_shares_it(viewer, shop, pay, by):
     first, second, third = shop.nodes.all()
     fleet.put("h1", first, second)
     fleet.put("h2", third, pay.nodes.first())
     page = viewer.page(f"/map/?by={by}")
 
-    assert page.count("map-shared") == page.count(mark) == 1
+    assert page.count("map-shared") == page.count("Shared by 2 nodes") == 1
     assert "3 with no host" in page
     assert len(paints(page)) == 7
 

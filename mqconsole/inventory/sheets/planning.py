@@ -177,7 +177,5 @@ class Planner:
             if change.field == "rack" and change.after and self.racks.keys() - {""}:
                 stored = getattr(self.inventory.host_named.get(change.subject), "datacenter", None)
                 if not self.said.get((change.subject, "datacenter"), (0, stored))[1]:
-                    message = _(
-                        "With no data centre, %s counts as another rack than one of that name in a data centre."
-                    )
+                    message = _("The rack %s has no data centre, so it is not the same as any rack that has one.")
                     self.plan.warnings.append(self._remark(change.row, "rack", message % change.after))

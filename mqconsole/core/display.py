@@ -10,10 +10,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 _TONES = {
-    "green": ("ok", "done", "up"),
+    "green": ("ok", "done", "up", "ready"),
     "blue": ("running",),
-    "yellow": ("serious", "degraded", "behind", "rewound", "pending", "paused", "warning", "ahead", "under_replicated"),
-    "red": ("critical", "unreachable", "stalled", "stopped", "failed", "down", "offline", "expired", "blocker"),
+    "yellow": (
+        *("serious", "degraded", "behind", "rewound", "pending", "paused", "warning", "ahead", "under_replicated"),
+        *("tight", "may_lose_data", "no_quorum"),
+    ),
+    "red": (
+        *("critical", "unreachable", "stalled", "stopped", "failed", "down", "offline", "expired", "blocker"),
+        *("short", "outage"),
+    ),
     "purple": ("unknown",),
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states}

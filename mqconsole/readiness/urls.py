@@ -1,5 +1,10 @@
-from typing import Any
+from django.urls import path
 
-urlpatterns: list[Any] = []
+from mqconsole.readiness import api, views
 
-api_routes: dict[str, Any] = {}
+urlpatterns = [
+    path("what-if/", views.WhatIfPage.as_view(), name="what-if"),
+    path("readiness/", views.ReadinessPage.as_view(), name="readiness"),
+]
+
+api_routes = {"what-if": api.WhatIfViewSet, "readiness": api.ReadinessViewSet}

@@ -1,0 +1,112 @@
+"""Loads what the rules need from stored readings, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from mqconsole.brokers.connection import Engine
+from mqconsole.clusters.models import Cluster, Node
+from mqconsole.coordinators.models import Coordinator, Member
+from mqconsole.monitoring.models import Topic
+from mqconsole.readiness import kafka_rules, rocketmq_rules
+from mqconsole.readiness.fates import Effect, Fate, Keys, Loss, Reason, Shape, judge
+from mqconsole.readiness.kafka_rules import KafkaRules, all_since
+from mqconsole.readiness.layouts import Layout, StoredLayout, decode_layouts
+from mqconsole.readiness.rocketmq_rules import RocketMQRules
+
+
+class TopicFacts(NamedTuple):
+    id: int
+    name: str
+    application_id: int | None
+    settings_read: bool
+    perm: str | None
+    layout: Layout
+
+    @property
+    def partitions(self) -> int:
+        return sum(map(len, self.layout.shapes.values()))
+
+
+@dataclass
+class ClusterFacts:
+    cluster: Cluster
+    nodes: list[Node] = field(default_factory=list)
+    # KRaft's voters, each with its status.
+    voters: dict[str, str] = field(default_factory=dict)
+    configs: dict[str, rocketmq_rules.Config] = field(default_factory=dict)
+    topics: list[TopicFacts] = field(default_factory=list)
+
+    @cached_property
+    def seen(self) -> bool:
+        return not self.cluster.stale and self.cluster.polled_status != Cluster.Status.UNREACHABLE
+
+    @cached_property
+    def modes(self) -> set[str]:
+        return {node.mode for node in self.nodes}
+
+    @cached_property
+    def rules(self) -> KafkaRules | RocketMQRules:
+        down: Keys = frozenset(node.key for node in self.nodes if node.polled_up is False)
+        if self.cluster.engine == Engine.ROCKETMQ:
+            # The master's word comes last, and so counts.
+            told = sorted((node for node in self.nodes if node.mode), key=lambda node: node.role == Node.Role.MASTER)
+            return RocketMQRules({node.broker: node.mode for node in told}, self.configs, down)
+        versions = {node.version for node in self.nodes if node.role == Node.Role.BROKER and node.polled_up}
+        on_zookeeper = "zookeeper" in self.modes
+        return KafkaRules(
+            down=down | {key for key, status in self.voters.items() if status == Member.Status.DOWN},
+            voters=frozenset() if on_zookeeper else frozenset(self.voters) or None,
+            unheard=frozenset(key for key, status in self.voters.items() if status == Member.Status.UNKNOWN),
+            caps_minimum=all_since(versions, kafka_rules.CAPS_MINIMUM_SINCE),
+            may_have_eligible_leaders=not on_zookeeper
+            and all_since(versions, kafka_rules.ELIGIBLE_LEADERS_SINCE) is not False,
+        )
+
+    def fates(self, loss: Loss, shapes: Collection[Shape]) -> dict[Shape, Fate]:
+        """Shapes that are surely unharmed are left out."""
+        if not self.seen:
+            unseen = Fate(Effect.UNKNOWN, Reason.UNSEEN)
+            return {shape: unseen for shape in shapes if not loss.reach.isdisjoint(shape.replicas)}
+        rules = self.rules
+        return {shape: fate for shape in shapes if (fate := judge(rules, shape, loss))}
+
+
+def load_clusters() -> list[ClusterFacts]:
+    """Without their topics."""
+    fleet = {cluster.pk: ClusterFacts(cluster) for cluster in Cluster.objects.all()}
+    for node in Node.objects.filter(cluster__in=fleet).select_related("host").defer("settings").order_by("id"):
+        node.cluster = fleet[node.cluster_id].cluster
+        fleet[node.cluster_id].nodes.append(node)
+    voters = Member.objects.filter(coordinator__cluster__in=fleet, coordinator__kind=Coordinator.Kind.KRAFT)
+    for cluster_id, key, status in voters.values_list("coordinator__cluster", "key", "polled_status"):
+        fleet[cluster_id].voters[key] = status
+    names = rocketmq_rules.SETTINGS
+    read = Node.objects.filter(cluster__in=fleet, cluster__engine=Engine.ROCKETMQ, settings__has_key="brokerRole")
+    for cluster_id, key, *pairs in read.values_list("cluster", "key", *(f"settings__{name}" for name in names)):
+        fleet[cluster_id].configs[key] = {name: pair[0] for name, pair in zip(names, pairs, strict=True) if pair}
+    return list(fleet.values())
+
+
+def load_topics(clusters: Sequence[ClusterFacts]) -> None:
+    by_id = {facts.cluster.pk: facts for facts in clusters}
+    # RocketMQ's system topics are each broker's own scratch space, and one of them has 1,024 queues.
+    topics = Topic.objects.filter(cluster__in=by_id, gone_at=None).exclude(
+        cluster__engine=Engine.ROCKETMQ, kind=Topic.Kind.SYSTEM
+    )
+    settings = (f"settings__{name}" for name in ("min.insync.replicas", "unclean.leader.election.enable", "perm"))
+    columns = ("cluster", "id", "name", "registration__application", Cast("layout", TextField()), *settings)
+    stored: dict[int, dict[str, StoredLayout]] = defaultdict(dict)
+    told = defaultdict(list)
+    for cluster_id, pk, name, owner, text, minimum, unclean, perm in topics.values_list(*columns).order_by():
+        minimum, unclean = minimum and int(minimum[0]), unclean and unclean[0].lower() == "true"
+        stored[cluster_id][name] = StoredLayout(text, minimum, unclean)
+        told[cluster_id].append((pk, name, owner, bool(minimum or perm), perm and perm[0]))
+    for cluster_id, facts in by_id.items():
+        layouts = decode_layouts(cluster_id, stored[cluster_id])
+        facts.topics = [TopicFacts(*topic, layouts[topic[1]]) for topic in told[cluster_id]]

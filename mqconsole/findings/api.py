@@ -117,6 +117,7 @@ class FindingViewSet(viewsets.ReadOnlyModelViewSet[Finding]):
     @action(detail=False)
     def summary(self, request: Request) -> Response:
         """The same list counted by kind and by severity, and what could not be checked."""
+        self.action = "list"  # So that a misspelt filter is refused here too.
         kinds = by_kind(self.filter_queryset(self.get_queryset()))
         summary = {"severities": dict(by_severity(kinds)), "kinds": kinds, "unchecked": _gaps(request)}
         return Response(FindingSummarySerializer(summary).data)

@@ -69,6 +69,8 @@ class Unchecked:
     subject: Subject
     why: str
     part: str | None = None
+    # What could not be read, where that is not the subject itself.
+    unread: str = ""
 
 
 Outcomes = Iterable[Found | Unchecked]
@@ -108,7 +110,7 @@ def node_unread(node: NodeFacts, subject: Subject | None = None, part: str | Non
         why = _("A node's settings can't be read.")
     else:
         why = _("A node's settings have not been read yet.")
-    return Unchecked(subject or of_node(node), why, part)
+    return Unchecked(subject or of_node(node), why, part, node.name)
 
 
 def change_topic(cluster: ClusterFacts, topic: TopicFacts, name: str, value: object) -> Remedy | None:

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from mqconsole.accounts.audit import WORKER, record
 from mqconsole.clusters.models import FLEET_SUBJECT, Cluster
 from mqconsole.core.announce import announce
-from mqconsole.core.bulk import update_by_id, update_rows
+from mqconsole.core.bulk import insert_rows, update_by_id, update_rows
 from mqconsole.core.leases import HeldLease, hold_lease
 from mqconsole.findings.facts import ClusterFacts
 from mqconsole.findings.gathering import gather
@@ -42,7 +42,7 @@ Identity = tuple[str, str, str]
 @dataclass
 class Verdict:
     found: dict[Identity, tuple[Any, ...]] = field(default_factory=dict)
-    unchecked: dict[tuple[str, str, str | None], Unchecked] = field(default_factory=dict)
+    unchecked: dict[tuple[str, str, str | None], list[Unchecked]] = field(default_factory=lambda: defaultdict(list))
     failed_kinds: set[str] = field(default_factory=set)
 
     def leaves_open(self, identity: Identity) -> bool:
@@ -51,12 +51,12 @@ class Verdict:
 
     def gaps(self) -> list[dict[str, Any]]:
         kinds: dict[str, dict[str, None]] = defaultdict(dict)
-        names: dict[str, dict[str, str]] = defaultdict(dict)
-        for (kind, key, _part), unchecked in self.unchecked.items():
-            kinds[unchecked.why][kind] = None
-            names[unchecked.why][key] = unchecked.subject.name
+        names: dict[str, dict[str, None]] = defaultdict(dict)
+        for (kind, _key, _part), reasons in self.unchecked.items():
+            for unchecked in reasons:
+                kinds[unchecked.why][kind] = names[unchecked.why][unchecked.unread or unchecked.subject.name] = None
         return [
-            {"why": why, "kinds": list(kinds[why]), "count": len(own), "examples": list(own.values())[:MOST_NAMED]}
+            {"why": why, "kinds": list(kinds[why]), "count": len(own), "examples": list(own)[:MOST_NAMED]}
             for why, own in names.items()
         ]
 
@@ -82,7 +82,7 @@ def _review(cluster: Cluster, lease: HeldLease) -> None:
     changes = _Changes(cluster, verdict)
     with transaction.atomic():
         lease.renew()
-        # The lock keeps the cluster from being deleted under these writes, and does not hold up its poll.
+        # The cluster may have been deleted meanwhile.
         if not Review.objects.select_for_update().filter(cluster=cluster).values_list("pk"):
             return
         changes.write()
@@ -102,12 +102,12 @@ def judge(facts: ClusterFacts) -> Verdict:
                 if isinstance(outcome, Found):
                     verdict.found[kind, outcome.subject.key, outcome.part] = _said(outcome)
                 else:
-                    verdict.unchecked[kind, outcome.subject.key, outcome.part] = outcome
+                    verdict.unchecked[kind, outcome.subject.key, outcome.part].append(outcome)
         except Exception:
             logger.exception("The check %s failed on %s", kind, facts.name)
             subject = of_cluster(facts)
             verdict.failed_kinds.add(kind)
-            verdict.unchecked[kind, subject.key, None] = Unchecked(subject, _("The check failed: see the log."))
+            verdict.unchecked[kind, subject.key, None].append(Unchecked(subject, _("The check failed: see the log.")))
     return verdict
 
 
@@ -124,6 +124,11 @@ def _said(found: Found) -> tuple[Any, ...]:
     )  # fmt: skip
 
 
+def _plain(said: tuple[Any, ...]) -> tuple[Any, ...]:
+    *rest, remedy = said
+    return *rest, remedy and json.dumps(remedy)
+
+
 class _Changes:
     """Worked out before the transaction, which is then short. Only a review resolves a finding or brings it back."""
 
@@ -138,7 +143,7 @@ class _Changes:
             (pk, state), identity, stored = row[:2], row[2:5], row[5:]
             if said := self.new.pop(identity, None):
                 if said != stored:
-                    self.reworded.append((*said[:-1], said[-1] and json.dumps(said[-1]), pk))
+                    self.reworded.append((*_plain(said), pk))
                 if state == Finding.State.RESOLVED:
                     self.returned.append(pk)
             elif state == Finding.State.RESOLVED:
@@ -153,13 +158,8 @@ class _Changes:
 
     def write(self) -> None:
         cluster, now = self.cluster, timezone.now()
-        new = (
-            Finding(
-                cluster=cluster, kind=kind, subject_key=key, part=part, since=now, **dict(zip(_SAID, said, strict=True))
-            )
-            for (kind, key, part), said in self.new.items()
-        )
-        Finding.objects.bulk_create(new, batch_size=500)
+        new = [(*identity, *_plain(said)) for identity, said in self.new.items()]
+        insert_rows(Finding(cluster=cluster, since=now), ("kind", "subject_key", "part", *_SAID), new)
         update_rows(Finding, _SAID, self.reworded)
         update_by_id(Finding, self.returned, state=Finding.State.OPEN, since=now, resolved_at=None, **NOT_ACCEPTED)
         update_by_id(Finding, self.unchecked, checked=False)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from mqconsole.clusters.models import Cluster, stale_after
 from mqconsole.findings.models import Finding, Review, can_be_read
 from mqconsole.findings.outcomes import SEVERITIES, Severity
-from mqconsole.findings.registry import title_of
+from mqconsole.findings.registry import CHECKS, title_of
 from mqconsole.findings.wording import listed
 
 MOST_CAUSES = 3
@@ -24,6 +24,9 @@ OVERDUE = timedelta(minutes=2)
 class KindSummary:
     kind: str
     since: datetime
+    # One of the worst; and its evidence, if it is the only one.
+    subject: str
+    evidence: str
     by_rank: Counter[int] = field(default_factory=Counter)
     by_cluster: Counter[str] = field(default_factory=Counter)
     by_cause: Counter[str] = field(default_factory=Counter)
@@ -52,14 +55,16 @@ class KindSummary:
 def by_kind(findings: QuerySet[Finding]) -> list[KindSummary]:
     """Worst first, in one query."""
     kinds: dict[str, KindSummary] = {}
-    groups = findings.values_list("kind", "rank", "cluster__name", "cause").order_by("kind", "cause")
-    for kind, rank, cluster, cause, count, since in groups.annotate(Count("pk"), Min("since")):
-        summary = kinds.setdefault(kind, KindSummary(kind, since))
+    groups = findings.values_list("kind", "rank", "cluster__name", "cause").order_by("rank", "cause")
+    figures = Count("pk"), Min("since"), Min("subject"), Min("evidence")
+    for kind, rank, cluster, cause, count, since, subject, evidence in groups.annotate(*figures):
+        summary = kinds.setdefault(kind, KindSummary(kind, since, subject, evidence))
         summary.since = min(summary.since, since)
         summary.by_rank[rank] += count
         summary.by_cluster[cluster] += count
         summary.by_cause[cause] += count
-    return sorted(kinds.values(), key=lambda summary: (min(summary.by_rank), -summary.since.timestamp(), summary.kind))
+    order = {kind: position for position, kind in enumerate(CHECKS)}
+    return sorted(kinds.values(), key=lambda summary: (min(summary.by_rank), order.get(summary.kind, len(order))))
 
 
 def by_severity(kinds: Sequence[KindSummary]) -> list[tuple[Severity, int]]:

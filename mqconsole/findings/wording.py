@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from mqconsole.brokers.readings import Partition
 from mqconsole.core.display import number
@@ -25,6 +26,8 @@ def share_of(topic: TopicFacts, partitions: Sequence[Partition]) -> str:
     figures = {"some": number(len(partitions)), "all": number(len(topic.partitions)), "names": listed(names)}
     if partitions[0].broker:
         return _("%(some)s of %(all)s queues (on %(names)s)") % figures
+    if len(partitions) == len(topic.partitions):
+        return ngettext("its %(all)s partition", "all %(all)s partitions", len(partitions)) % figures
     return _("%(some)s of %(all)s partitions (%(names)s)") % figures
 
 

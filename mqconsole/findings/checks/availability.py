@@ -10,7 +10,16 @@ from mqconsole.brokers.connection import Engine
 from mqconsole.brokers.readings import NodeRole, TopicKind
 from mqconsole.core.display import number
 from mqconsole.findings.facts import ClusterFacts, NodeFacts, RegionFacts, TopicFacts, whole
-from mqconsole.findings.outcomes import Found, Outcomes, Severity, Unchecked, of_broker_group, of_region, of_topic
+from mqconsole.findings.outcomes import (
+    Found,
+    Outcomes,
+    Severity,
+    Unchecked,
+    node_unread,
+    of_broker_group,
+    of_region,
+    of_topic,
+)
 from mqconsole.findings.registry import check
 from mqconsole.findings.wording import listed, sentences, share_of
 
@@ -105,8 +114,8 @@ def _missing_slaves(cluster: ClusterFacts) -> Outcomes:
                 _("Bring those nodes back. Restart no other of the group until they have caught up."),
                 cause=_down(members),
             )
-        elif any(node.up is None for node in members):
-            yield Unchecked(of_broker_group(members), _("A node that is not up can't be read."))
+        else:
+            yield from (node_unread(node, of_broker_group(members)) for node in members if node.up is None)
 
 
 @check("leader_skew", gettext_lazy("Leader skew"))
@@ -123,8 +132,8 @@ def leader_skew(cluster: ClusterFacts) -> Outcomes:
             regions[node.region].append(node)
     for region, nodes in regions.items():
         # The others have taken its partitions over, as they should.
-        if not all(node.up for node in nodes):
-            yield Unchecked(of_region(region), _("A node that is not up can't be read."))
+        if absent := [node for node in nodes if not node.up]:
+            yield from (node_unread(node, of_region(region)) for node in absent)
             continue
         idlest, busiest = (pick(nodes, key=lambda node: led[node.key]) for pick in (min, max))
         least, most, even = led[idlest.key], led[busiest.key], sum(led[node.key] for node in nodes) / len(nodes)

@@ -57,7 +57,7 @@ def mixed_versions(cluster: ClusterFacts) -> Outcomes:
             nodes=[node for version in older for node in running[version]],
         )
     elif untold:
-        yield Unchecked(of_cluster(cluster), _("A node's version is unknown."))
+        yield Unchecked(of_cluster(cluster), _("A node's version is unknown."), unread=listed(n.name for n in untold))
 
 
 @check("shared_zookeeper", gettext_lazy("Shared ZooKeeper ensemble"), Engine.KAFKA)

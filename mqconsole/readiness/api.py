@@ -45,7 +45,7 @@ def _list_route(name: str) -> Callable[..., Response]:
 
 
 def _first_page(name: str) -> Any:
-    fields = {"count": serializers.IntegerField(), "next": serializers.URLField(allow_null=True)}
+    fields: dict[str, Any] = {"count": serializers.IntegerField(), "next": serializers.URLField(allow_null=True)}
     return inline_serializer(f"FirstHit{name.title()}", {**fields, "results": ROW_SERIALIZERS[name](many=True)})
 
 

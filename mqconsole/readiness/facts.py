@@ -23,6 +23,7 @@ from mqconsole.readiness.rocketmq_rules import RocketMQRules
 class TopicFacts(NamedTuple):
     id: int
     name: str
+    system: bool
     application_id: int | None
     settings_read: bool
     perm: str | None
@@ -100,13 +101,15 @@ def load_topics(clusters: Sequence[ClusterFacts]) -> None:
         cluster__engine=Engine.ROCKETMQ, kind=Topic.Kind.SYSTEM
     )
     settings = (f"settings__{name}" for name in ("min.insync.replicas", "unclean.leader.election.enable", "perm"))
-    columns = ("cluster", "id", "name", "registration__application", Cast("layout", TextField()), *settings)
+    rows = topics.values_list(
+        "cluster", "id", "name", "system", "registration__application", Cast("layout", TextField()), *settings
+    )
     stored: dict[int, dict[str, StoredLayout]] = defaultdict(dict)
     told = defaultdict(list)
-    for cluster_id, pk, name, owner, text, minimum, unclean, perm in topics.values_list(*columns).order_by():
+    for cluster_id, pk, name, system, owner, text, minimum, unclean, perm in rows.order_by():
         minimum, unclean = minimum and int(minimum[0]), unclean and unclean[0].lower() == "true"
         stored[cluster_id][name] = StoredLayout(text, minimum, unclean)
-        told[cluster_id].append((pk, name, owner, bool(minimum or perm), perm and perm[0]))
+        told[cluster_id].append((pk, name, system, owner, bool(minimum or perm), perm and perm[0]))
     for cluster_id, facts in by_id.items():
         layouts = decode_layouts(cluster_id, stored[cluster_id])
         facts.topics = [TopicFacts(*topic, layouts[topic[1]]) for topic in told[cluster_id]]

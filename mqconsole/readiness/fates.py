@@ -21,11 +21,11 @@ class Effect(TextChoices):
     """Worst first."""
 
     OFFLINE = "offline", _("Goes offline")
-    NO_QUORUM = "no_quorum", _("Loses its write quorum")
+    NO_QUORUM = "no_quorum", _("Loses quorum")
     MAY_LOSE_DATA = "may_lose_data", _("May lose data")
     UNKNOWN = "unknown", _("Unknown")
     ALREADY_OFFLINE = "already_offline", _("Offline already")
-    ALREADY_NO_QUORUM = "already_no_quorum", _("No write quorum already")
+    ALREADY_NO_QUORUM = "already_no_quorum", _("No quorum already")
 
 
 SEVERITY = {effect: rank for rank, effect in enumerate(Effect)}

@@ -144,7 +144,7 @@ class Impact:
         for hit in self.forecast.hits:
             topic, owner = hit.topic, owners.get(hit.topic.application_id)
             named = (topic.id, hit.facts.cluster.name, topic.name)
-            owned = (owner.name, owner.priority) if owner else (None, None)
+            owned = (owner.name if owner else None, owner.priority if owner else None)
             counts = (topic.partitions, hit.counts[Effect.OFFLINE], hit.counts[Effect.NO_QUORUM])
             rows.append(TopicRow(hit.effect, *named, *owned, *counts, *_writable(hit)))
         return rows

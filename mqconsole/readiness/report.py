@@ -127,8 +127,11 @@ class RegionReadiness:
                 self._broken,
             ) % number(self._broken)
         if self.costlier_host:
-            left = {"host": self.costlier_host, "left": self._loads[self.costlier_host].serving_without}
-            yield _("Losing %(host)s would cost more: brokers left, %(left)s.") % left
+            left = self._loads[self.costlier_host].serving_without
+            told = {"host": self.costlier_host, "left": left, "all": self.brokers}
+            yield _("Losing %(host)s instead would leave only %(left)s of its %(all)s brokers.") % told
+            if (most := Sums(self.factor, self.peak, self.capacity, left / self.brokers).max_factor) is not None:
+                yield _("Then it takes at most %s times its peak.") % number(most)
 
     @property
     def costlier_host(self) -> str | None:

@@ -90,6 +90,7 @@ class WhatIfPage(LivePage):
         return context | {
             **_short_answer(impact),
             "tables": tables,
+            "unowned": sum(not (hit.topic.application_id or hit.topic.system) for hit in impact.forecast.new_hits),
             "narrowed": narrowed,
             "nothing": _("No match.") if narrowed else _("None that the console knows of."),
             "oldest": _oldest_poll(each.facts.cluster for each in impact.forecast.clusters),

@@ -43,6 +43,7 @@ def test_a_host_that_would_cost_more_than_the_busiest_is_named(shop, region, vie
     shop.nodes("3", tps_in=50)
     row = viewer.find("readiness/")
     assert (row["host"], row["capacity_left"], row["costlier_host"]) == ("b", 750, "a")
+    assert "only 2 of its 4 brokers. Then it takes at most 5 times its peak." in row["summary"]
 
 
 def test_spare_capacity_does_not_make_up_for_lost_partitions(shop, region, viewer):

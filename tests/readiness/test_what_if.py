@@ -38,7 +38,7 @@ def test_it_names_the_partitions_and_whom_they_hit(orders, developer, teammate, 
     assert group["topics"] == ["orders"]
 
     page = viewer.page("/what-if/?host=a")
-    for text in ("1 partition goes offline.", "mailto:dev@example.com", "&lt;b&gt;billing", "Loses its write quorum"):
+    for text in ("1 partition goes offline.", "mailto:dev@example.com", "&lt;b&gt;billing", "Loses quorum"):
         assert text in page
     panel = viewer.page(Host.objects.get(name="a").get_absolute_url())
     assert "That hits checkout (priority 3)." in panel
@@ -139,6 +139,7 @@ def test_lists_page_sort_and_filter(shop, orders, viewer):
     for ordering in ("priority", "-priority"):
         assert [row["name"] for row in viewer.list(f"what-if/topics/?host=a&ordering={ordering}")] == ["orders", "logs"]
     assert "Can't order by size" in refusal(viewer.get("what-if/topics/?host=a&ordering=size"))
+    assert "1 topic that is hit has no owner" in viewer.page("/what-if/?host=a")
     assert "21 to 40 of 62" in viewer.page("/what-if/?host=a&partitions-page=2&partitions-ordering=-partition")
 
 

@@ -40,7 +40,7 @@ def compare(cluster: ComparisonCluster, folder: Path, interval: float) -> list[F
 
     # The console has stopped, so the tool has the machine and the brokers to itself.
     began = time.monotonic()
-    output = cluster.run_tool()
+    theirs = cluster.lags_by_tool()
     tool_seconds = time.monotonic() - began
     factor = tool_seconds / median(polls)
     return [
@@ -50,7 +50,7 @@ def compare(cluster: ComparisonCluster, folder: Path, interval: float) -> list[F
         Figure("The console's CPU for each interval", f"{cpu:.3f} s"),
         Figure(cluster.tool, f"{tool_seconds:.1f} s"),
         Figure("Times faster than the tool", f"{factor:.0f}", Target(f"{cluster.goal}", factor >= cluster.goal)),
-        *agreement(ours, cluster.parse_lags(output), cluster.groups),
+        *agreement(ours, theirs, cluster.groups),
     ]
 
 

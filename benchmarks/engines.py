@@ -31,10 +31,14 @@ class ComparisonCluster:
     # How many times faster than the tool a poll should be.
     goal: int
 
-    def run_tool(self) -> str:
+    def lags_by_tool(self) -> dict[str, int]:
         # The quick compiler suits a short test, but would hold back a tool that runs this long.
         command = [word for word in self.command if not word.startswith("-XX:TieredStopAtLevel")]
-        return subprocess.run(command, check=True, capture_output=True, text=True, timeout=_PATIENCE).stdout
+        done = subprocess.run(command, check=False, capture_output=True, text=True, timeout=_PATIENCE)
+        # mqadmin exits with 0 after most failures.
+        if done.returncode or not (lags := self.parse_lags(done.stdout)):
+            raise RuntimeError(f"{self.tool} failed:\n{done.stdout[-1000:]}{done.stderr[-3000:]}")
+        return lags
 
 
 @contextmanager

@@ -18,7 +18,7 @@ _LAST_USE_PRECISION = timedelta(minutes=1)
 
 class BearerAuthentication(TokenAuthentication):  # type: ignore[misc]
     def authenticate_credentials(self, token: bytes) -> tuple[User, Any]:
-        if not token.isascii():
+        if not (token.isascii() and token.decode().isprintable()):
             raise AuthenticationFailed(_("Invalid token."))
         user, credential = super().authenticate_credentials(token)
         now = timezone.now()

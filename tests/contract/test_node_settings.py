@@ -6,6 +6,7 @@ from mqconsole.brokers.connection import Engine
 from mqconsole.brokers.engines import open_driver
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.tunables import OneOf, Whole
+from tests.waiting import wait
 
 # For each engine: a harmless change, and what must never reach a broker.
 CHANGE = {Engine.KAFKA: {"log.flush.interval.messages": "1"}, Engine.ROCKETMQ: {"fileReservedTime": "12"}}
@@ -68,6 +69,8 @@ def test_a_change_outlives_a_restart(target, driver, key):
 def test_start_times_are_given_where_a_setting_can_wait_for_a_restart(target, driver, key):
     needed = any(tunable.restart for tunable in driver.catalogue.tunables.values())
 
+    # A broker that has just started refuses its runtime figures for a few seconds.
+    wait(lambda: not needed or driver.read_start_times([key]), "the broker to tell when it started")
     assert list(driver.read_start_times([key, "99"])) == ([key] if needed else [])
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
+from mqconsole.brokers.background import in_background
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.kafka.background import in_background
-from mqconsole.brokers.kafka.sockets import connect, join_address, remaining, split_address
+from mqconsole.brokers.sockets import connect, join_address, remaining, split_address
 
 DEFAULT_PORT = 2181
 # `mntr` gives about 20 kB, and more with metrics for each namespace.

@@ -38,6 +38,9 @@ def save_host(host: Host, fields: Mapping[str, Any], *, actor: Actor) -> Host:
     """`rack` and `datacenter` are names, empty for none; each is made on first use."""
     require_role(actor, Role.OPERATOR)
     fields = dict(fields)
+    # Two spellings of one machine would let two replicas onto it.
+    if twin := Host.objects.filter(name__iexact=fields.get("name", "")).exclude(pk=host.pk or 0).first():
+        raise ValidationError({"name": _("The host %s already exists.") % twin})
     if fields.keys() & {"rack", "datacenter"}:
         rack = fields.get("rack", host.rack.name if host.rack else "")
         centre = fields.get("datacenter", host.datacenter.name if host.datacenter else "")

@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from mqconsole.brokers.connection import Engine
+from mqconsole.clusters.models import Cluster
 from mqconsole.core.api import ConfigField, Strict
 from mqconsole.topics.planning.sizing import MAX_PARTITIONS
 
@@ -28,7 +28,7 @@ class TopicCreateSpec(Strict):
     cluster = _name(required=False, help_text="Left out, the console proposes one.")
     region = _name(required=False, help_text="Left out, the console proposes one.")
     profile = _name(required=False)
-    engine = serializers.ChoiceField([engine.value for engine in Engine], required=False)
+    engine = serializers.ChoiceField(Cluster.EngineChoice.choices, required=False)
     environment = _name(required=False)
     peak_rate = serializers.IntegerField(
         min_value=0, max_value=MAX_RATE, required=False, help_text="Messages a second."

@@ -175,3 +175,8 @@ def test_queries_do_not_grow_with_the_fleet(viewer, url):
         return len(queries)
 
     assert queries_with("small", 1) == queries_with("large", 12)
+
+
+def test_one_machine_cannot_be_entered_under_two_spellings(operator):
+    operator.create("hosts/", {"name": "nj1-h01"})
+    assert "nj1-h01 already exists" in refusal(operator.post("hosts/", {"name": "NJ1-H01"}))

@@ -8,7 +8,7 @@ from mqconsole.brokers.kafka.codes import Code
 from mqconsole.brokers.kafka.link import HungUp, Link
 from mqconsole.brokers.kafka.protocol import decoding, request, scram_client
 from mqconsole.brokers.kafka.releases import release_of
-from mqconsole.brokers.kafka.sockets import client_certificate_refused, connect
+from mqconsole.brokers.sockets import client_certificate_refused, connect
 
 # Names the cluster and its brokers, and no topic.
 ROLL_CALL = request("Metadata", topics=[], allow_auto_topic_creation=False)

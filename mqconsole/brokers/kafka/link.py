@@ -9,7 +9,7 @@ from typing import TypeVar
 from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.kafka.cursor import Cursor
 from mqconsole.brokers.kafka.protocol import ApiRanges, Reply, Request, decoding
-from mqconsole.brokers.kafka.sockets import remaining, silence, tls_failure
+from mqconsole.brokers.sockets import remaining, silence, tls_failure
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from mqconsole.brokers.kafka.codes import check
 from mqconsole.brokers.kafka.protocol import request
 from mqconsole.brokers.kafka.quorum import describe_quorum
 from mqconsole.brokers.kafka.session import Session, read_each
-from mqconsole.brokers.kafka.sockets import join_address
 from mqconsole.brokers.readings import Node, NodeRole, Quorum
+from mqconsole.brokers.sockets import join_address
 
 # A follower fetches twice a second, and gives its leader up after two.
 SILENT_VOTER_SECONDS = 10

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from mqconsole.brokers.background import in_background
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.kafka.background import in_background
 from mqconsole.brokers.kafka.handshake import ROLL_CALL
 from mqconsole.brokers.kafka.pool import Pool
 from mqconsole.brokers.kafka.protocol import Reply, Request
 from mqconsole.brokers.kafka.releases import mode_of
-from mqconsole.brokers.kafka.sockets import join_address
+from mqconsole.brokers.sockets import join_address
 
 T = TypeVar("T")
 _SPARE_ADDRESSES = 3

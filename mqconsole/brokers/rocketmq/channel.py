@@ -6,8 +6,9 @@ import ssl
 import time
 from collections.abc import Iterator, Sequence
 
+from mqconsole.brokers import sockets
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.rocketmq import frames, sockets
+from mqconsole.brokers.rocketmq import frames
 from mqconsole.brokers.rocketmq.frames import LENGTH_BYTES, Frame
 
 # Half of a broker's admin threads, so that other tools are still served.
@@ -58,7 +59,9 @@ class Channel:
                 return self._attempt(self._socket, requests, timeout)
             except HungUp:
                 pass
-        self._socket = sockets.connect(self.address, self._connect_timeout, self._tls)
+        self._socket = sockets.connect(
+            sockets.bracketed(self.address), self._tls, time.monotonic() + self._connect_timeout
+        )
         return self._attempt(self._socket, requests, timeout)
 
     def _attempt(self, connection: socket.socket, requests: Sequence[Frame], timeout: float) -> list[Frame]:
@@ -66,7 +69,7 @@ class Channel:
             try:
                 return self._pipeline(connection, requests, timeout)
             except TimeoutError as error:
-                raise sockets.timed_out(self.address, timeout) from error
+                raise sockets.silence(self.address) from error
             except (ssl.SSLEOFError, ssl.SSLZeroReturnError) as error:
                 raise HungUp(self.address) from error
             except ssl.SSLError as error:
@@ -97,7 +100,7 @@ class Channel:
                     f"in {TIMEOUTS_PER_BATCH * timeout:g} s.",
                 )
             _, deadline = next(iter(waiting.values()))
-            connection.settimeout(sockets.seconds_until(min(deadline, batch_deadline)))
+            connection.settimeout(sockets.remaining(min(deadline, batch_deadline)))
             if outgoing:
                 connection.sendall(b"".join(outgoing))
             if not (data := connection.recv(1 << 18)):

@@ -2,11 +2,12 @@
 
 import ssl
 import struct
+import time
 from contextlib import closing
 
+from mqconsole.brokers import sockets
 from mqconsole.brokers.connection import Connection
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.rocketmq import sockets
 from mqconsole.brokers.rocketmq.channel import HungUp, tls_required
 from mqconsole.brokers.rocketmq.client import Call, Client
 from mqconsole.brokers.rocketmq.codes import Request
@@ -46,7 +47,10 @@ def _explain_hang_up(client: Client, address: str) -> DriverError:
 
 def _is_kafka(address: str, timeout: float, tls: ssl.SSLContext | None) -> bool:
     try:
-        with sockets.connect(address, timeout, tls) as connection, connection.makefile("rb") as reply:
+        with (
+            sockets.connect(address, tls, time.monotonic() + timeout) as connection,
+            connection.makefile("rb") as reply,
+        ):
             connection.sendall(_KAFKA_GREETING)
             return reply.read(8)[4:] == _CORRELATION_ID
     except (DriverError, OSError):
@@ -55,7 +59,7 @@ def _is_kafka(address: str, timeout: float, tls: ssl.SSLContext | None) -> bool:
 
 def _speaks_tls(address: str, timeout: float) -> bool:
     try:
-        sockets.connect(address, timeout, ssl.create_default_context()).close()
+        sockets.connect(address, ssl.create_default_context(), time.monotonic() + timeout).close()
     except DriverError as error:
         return isinstance(error.__cause__, ssl.SSLCertVerificationError)
     return True

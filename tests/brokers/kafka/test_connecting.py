@@ -11,7 +11,7 @@ import pytest
 from mqconsole.brokers.connection import Connection, Engine, Security
 from mqconsole.brokers.errors import Cause
 from mqconsole.brokers.kafka.driver import KafkaDriver
-from mqconsole.brokers.kafka.sockets import join_address, split_address
+from mqconsole.brokers.sockets import join_address, split_address
 from tests.services.certificates import Authority
 from tests.services.listeners import answering_server, line_reading_http_server, serving
 

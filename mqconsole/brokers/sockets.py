@@ -5,8 +5,8 @@ import ssl
 import time
 from urllib.parse import urlsplit
 
+from mqconsole.brokers.background import in_background
 from mqconsole.brokers.errors import Cause, DriverError
-from mqconsole.brokers.kafka.background import in_background
 
 # OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH; then not yet valid, and expired.
 _WRONG_NAME = (62, 64)
@@ -25,6 +25,12 @@ def split_address(address: str) -> tuple[str, int]:
     except ValueError:
         pass
     raise DriverError(Cause.INVALID, f"{address} is not an address. Write it as host:port.")
+
+
+def bracketed(address: str) -> str:
+    """RocketMQ's brokers advertise IPv6 addresses with and without brackets."""
+    host, _, port = address.rpartition(":")
+    return f"[{host}]:{port}" if ":" in host and not host.startswith("[") else address
 
 
 def remaining(deadline: float) -> float:

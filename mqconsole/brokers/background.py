@@ -18,5 +18,5 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         except Exception as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="kafka-driver", daemon=True).start()
+    threading.Thread(target=run, name="driver", daemon=True).start()
     return future

@@ -84,11 +84,8 @@ BUILT_IN: Mapping[str, Mapping[str, Any]] = {
     "reliability": {
         "description": "For orders and payments: nothing that was acknowledged is lost with a broker or its host.",
         "broker_settings": {
-            "kafka": {
-                "log.flush.interval.messages": "1",
-                "min.insync.replicas": "2",
-                "unclean.leader.election.enable": "false",
-            },
+            # The write quorum and elections are set on each topic: newer Kafka takes neither from a single broker.
+            "kafka": {"log.flush.interval.messages": "1"},
             "rocketmq": {"flushDiskType": "SYNC_FLUSH", "brokerRole": "SYNC_MASTER", "fileReservedTime": "168"},
         },
         "topic_config": {

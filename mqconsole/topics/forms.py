@@ -147,7 +147,7 @@ class AmendForm(forms.Form):
         def label(region: Region) -> str:
             full = levels[region.pk].highest
             level = _("level unknown") if full is None else _("%s%% full") % round(100 * full)
-            return " · ".join(filter(None, (f"{region.cluster} / {region}", region.cluster.environment, level)))
+            return " · ".join(filter(None, (f"{region.cluster} / {region}", region.cluster.environment, str(level))))
 
         field: Any = self.fields["region"]
         field.queryset, field.label_from_instance = alike.select_related("cluster"), label

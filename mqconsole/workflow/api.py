@@ -132,7 +132,7 @@ class RequestViewSet(viewsets.ReadOnlyModelViewSet[Request]):
         return Response(RequestSerializer(filed).data, status.HTTP_201_CREATED)
 
     @extend_schema(request=AmendmentSerializer, parameters=[DryRunSerializer])
-    @action(detail=True, methods=["post"])
+    @action(detail=True, methods=["post"], access=Access.only(Role.OPERATOR))
     def amend(self, request: HttpRequest, pk: str) -> Response:
         """As an approver, have a pending `topic.create` planned again with another cluster, region or size."""
         subject, changes = self.get_object(), validated(AmendmentSerializer, request.data)

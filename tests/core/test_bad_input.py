@@ -126,7 +126,7 @@ def test_bad_member_gives_400_and_never_500(ids, admin, fleet, subject):
 
 
 def test_body_that_is_no_json_object_gives_400_on_every_route_that_reads_one(ids, admin):
-    bodiless = ("/test/", "/reset-password/")
+    bodiless = ("ID/reopen/", "/test/", "/reset-password/")
     routes = [route for route in every_route() if route[0] == "P" and "/api/" in route and not route.endswith(bodiless)]
     for body in (
         b"{",

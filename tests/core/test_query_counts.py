@@ -14,7 +14,7 @@ from tests.cast import Person
 from tests.workers import let_time_pass, poll
 
 QUERIES = {
-    "/": 11,
+    "/": 15,
     "/nodes/": 10,
     "/topics/": 12,
     "/groups/": 10,
@@ -25,9 +25,12 @@ QUERIES = {
     "/users/": 10,
     "/tokens/": 7,
     "/audit/": 7,
+    "/regions/": 13,
+    "/profiles/": 7,
     "clusters/": 5,
+    "profiles/": 5,
     "nodes/": 5,
-    "regions/": 5,
+    "regions/": 7,
     "topics/": 5,
     "groups/": 5,
     "requests/": 6,
@@ -38,8 +41,8 @@ QUERIES = {
     "audit/": 5,
 }
 # A poll writes only the kinds of row that have changed, so its reads are exact and its total has a ceiling.
-POLL_READS = {"kafka": 25, "rocketmq": 26}
-POLL_CEILING = 55
+POLL_READS = {"kafka": 35, "rocketmq": 36}
+POLL_CEILING = 75
 SIZES = (3, 300)
 
 

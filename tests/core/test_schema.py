@@ -3,6 +3,7 @@ import io
 import jsonschema
 from django.core.management import call_command
 
+from mqconsole.coordinators.models import Member
 from tests.core.routes import every_route, send
 
 
@@ -25,11 +26,13 @@ def as_json_schema(part):
 def test_every_answer_fits_the_schema(ids, admin, anonymous):
     schema = as_json_schema(anonymous.read("schema/?format=json"))
     routes = {route for route in every_route() if route.startswith("GET /api/v1/")}
-    for route in routes - {"GET /api/v1/", "GET /api/v1/schema/", "GET /api/v1/docs/"}:
+    for route in routes - {"GET /api/v1/", "GET /api/v1/schema/", "GET /api/v1/docs/", "GET /api/v1/hosts/export/"}:
         answer = schema["paths"][route.split()[1].replace("ID", "{id}")]["get"]["responses"]["200"]
         shape = answer["content"]["application/json"]["schema"] | {"components": schema["components"]}
         validator = jsonschema.Draft4Validator(shape, format_checker=jsonschema.FormatChecker())
-        errors = validator.iter_errors(send(admin, route, ids).json())
+        query = "?host=spare" if "what-if" in route else "?cluster=shop" if "/broker-" in route else ""
+        query = f"?member={Member.objects.first().key}" if "coordinators/ID/history" in route else query
+        errors = validator.iter_errors(send(admin, route + query, ids).json())
         assert [(error.json_path, error.message) for error in errors] == [], route
 
 

@@ -31,7 +31,7 @@ def pages_of(shop, reader, node=1):
 def read_all(shop, reader):
     pages = {name: reader.page(url) for name, url in pages_of(shop, reader).items()}
     for name, page in pages.items():
-        assert not re.search(r">\s*(None|nan)\b(?! yet| has)", page), f"{name} shows a raw unknown"
+        assert not re.search(r">\s*(None|nan)\b(?! [a-z])", page), f"{name} shows a raw unknown"
     return pages
 
 

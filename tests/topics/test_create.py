@@ -34,7 +34,7 @@ def test_settings_are_set_and_read_back(lab, create_owned, viewer):
 def test_dry_run_plans_and_changes_nothing(lab, developer):
     entries = developer.read("audit/")["count"]
     planned = body_of(developer.plan("topic.create", {"name": lab.name}, application="checkout"), 200)
-    assert (planned["cluster"], planned["findings"]) == ("shop", [])
+    assert (planned["cluster"], [finding["code"] for finding in planned["findings"]]) == ("shop", ["unknown_host"])
     assert [step["action"] for step in planned["plan"]["steps"]] == ["check", "create", "read_back", "register"]
     assert (developer.list("requests/"), developer.read("audit/")["count"]) == ([], entries)
     assert lab.partitions_on_brokers() is None
@@ -77,7 +77,7 @@ def test_topic_that_someone_else_made_meanwhile_is_not_taken_over(lab, developer
 
 FORBIDDEN = {
     "kafka": {
-        "4 replicas need 4 brokers": {"replicas": 4},
+        "4 replicas need 4 hosts": {"replicas": 4},
         "acks=all": {"replicas": 1, "config": {"min.insync.replicas": 2}},
         "retention.ms": {"config": {"retention.ms": "soon"}},
         "retension.ms": {"config": {"retension.ms": "1"}},
@@ -110,7 +110,7 @@ def test_queues_are_rounded_up_to_a_multiple_of_the_broker_groups(shop, operator
 @on_kafka
 def test_broker_that_is_down_does_not_lower_the_replicas_unasked(shop, operator):
     shop.stop(2)
-    assert "too_few_brokers" in findings(operator.plan("topic.create", shop.about()))
+    assert "too_few_hosts" in findings(operator.plan("topic.create", shop.about()))
     assert "3" in findings(operator.plan("topic.create", shop.about(replicas=2)))["brokers_down"]
 
 
@@ -127,10 +127,10 @@ def test_developer_applies_only_for_an_application_of_their_team(shop, developer
     assert operator.file("topic.create", shop.about())["application"] is None
 
 
-def test_cluster_must_be_named_when_there_are_several(open_shop, operator):
+def test_unknown_cluster_is_refused_with_those_that_there_are(open_shop, operator):
     open_shop("east", "east")
     open_shop("west", "west")
-    assert "east, west" in refusal(operator.ask("topic.create", {"name": "orders"}))
+    assert "east, west" in refusal(operator.ask("topic.create", {"name": "orders", "cluster": "north"}))
 
 
 def test_no_write_goes_beyond_our_cluster_on_shared_name_servers(open_shop, operator, admin, carry_out):

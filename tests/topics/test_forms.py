@@ -17,8 +17,11 @@ def test_topic_is_applied_for_approved_changed_and_deleted_on_pages_alone(lab, d
         assert run_job({"id": int(url.split("/")[2])}).state == "done"
         assert lab.name in developer.page(url)
 
-    approve(apply(developer, lab, partitions=2, retention="1.5", config="# small\n max.message.bytes = 5000\r\n"))
-    assert developer.find("requests/")["spec"]["config"] == {"max.message.bytes": "5000", "retention.ms": "5400000"}
+    approve(apply(developer, lab, partitions=2, retention_hours="1.5", config="# small\n max.message.bytes = 5000\r\n"))
+    assert developer.find("requests/")["plan"]["details"]["config"] == {
+        "max.message.bytes": "5000",
+        "retention.ms": "5400000",
+    }
     url = f"/topics/{lab.topic()['id']}/"
     approve(developer.browser.post(f"{url}change/", {"partitions": 4, "config": "retention.ms="}, follow=True))
     assert lab.partitions_on_brokers() == 4
@@ -39,8 +42,8 @@ def test_refusal_is_shown_on_the_form_with_the_input_kept(shop, developer):
         "Line 2 sets a again": {"config": "a=1\na=2"},
         "is not a setting": {"config": "保留=1"},
         "no more than 10000": {"config": "a=" + "1" * 20_000},
-        "not both": {"config": "retention.ms=5", "retention": 1},
-        "Enter a number": {"retention": "inf"},
+        "not both": {"config": "retention.ms=5", "retention_hours": 1},
+        "Enter a number": {"retention_hours": "inf"},
     }.items():
         page = apply(developer, shop, reason="Typed with care", **fields).text
         assert cause in page

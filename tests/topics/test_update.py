@@ -34,9 +34,7 @@ def test_topic_never_shrinks_and_a_change_must_change_something(shop, operator):
         operator.ask("topic.update", shop.about("orders", partitions=2, override=True))
     )
     assert "Nothing would change" in refusal(operator.ask("topic.update", shop.about("orders", partitions=3)))
-    assert "Not in the region" in refusal(
-        operator.ask("topic.update", shop.about("orders", partitions=6, brokers=["9"]))
-    )
+    assert "but not 9" in refusal(operator.ask("topic.update", shop.about("orders", partitions=6, brokers=["9"])))
 
 
 @on_kafka

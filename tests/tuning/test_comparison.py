@@ -32,7 +32,6 @@ def test_differences_come_first_and_what_is_a_nodes_own_is_none(logs, trade, vie
     drifted = viewer.list("broker-settings/?cluster=logs&state=drift")
     assert {row["name"]: row["values"][0]["expected"] for row in drifted} == {
         "log.flush.interval.messages": "1",
-        "min.insync.replicas": "2",
     }
 
     Node.objects.filter(key="3").update(settings=None)

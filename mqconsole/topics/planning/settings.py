@@ -58,7 +58,10 @@ def durability_findings(copies: int, settings: Mapping[str, str], *, asked: Coll
     if copies == 1:
         findings.append(warning("one_replica", _("With one replica, losing one broker loses the data that it holds.")))
     if (needed := whole_number(settings.get("min.insync.replicas")) or 1) > copies:
-        text = _("min.insync.replicas is %(needed)s but there are only %(copies)s replicas, so acks=all can't be met.")
+        text = _(
+            "min.insync.replicas is %(needed)s but there are only %(copies)s replicas, so acks=all can't be met. "
+            "Kafka refuses such writes or, from 3.7, waits for fewer."
+        )
         severity = blocker if "min.insync.replicas" in asked else warning
         findings.append(severity("min_insync_replicas", text % {"needed": needed, "copies": copies}))
     return findings

@@ -75,6 +75,7 @@ def measure(region: Region, nodes: Sequence[Node]) -> Levels:
     rate = replace(rate, complete=rate.complete and all(node.tps_in_complete for node in leading))
     peaks = [*region.daily_peaks.values(), *([] if rate.used is None else [rate.used])]
     filled = [None if n.disk_used is None or not n.disk_bytes else round(n.disk_used * n.disk_bytes) for n in nodes]
+    filled = [None] * len(nodes) if cluster.stale else filled
     # Of the disks that were read alone, so that the share stays true while a node is down.
     volumes = sum(node.disk_bytes or 0 for node, used in zip(nodes, filled, strict=True) if used is not None)
     return Levels(

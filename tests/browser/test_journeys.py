@@ -16,10 +16,11 @@ def test_an_application_is_previewed_approved_from_the_inbox_and_seen_to_finish(
         approver.goto("/inbox/")
         applicant.goto("/topics/apply/")
         applicant.get_by_label("Topic name").fill("loyalty-points")
+        applicant.get_by_text("Choose the cluster, size or settings yourself").click()
         applicant.locator("select[name=cluster]").select_option("commerce")
         applicant.get_by_label("Partitions").fill("5")
         applicant.get_by_role("button", name="Preview the plan").click()
-        expect(applicant.locator("[data-outcome]")).to_contain_text("The plan, not filed yet")
+        expect(applicant.locator("[data-outcome]")).to_contain_text("A preview of the plan")
         assert demo.sign_in("admin").list("requests/", q="loyalty-points") == []
 
         arrival = approver.get_by_role("link", name="loyalty-points")

@@ -9,6 +9,7 @@ import pytest
 from django.utils import timezone
 
 from mqconsole.clusters.models import Cluster
+from mqconsole.coordinators.models import Coordinator
 from tests.services.listeners import closed_port
 from tests.shops import on_kafka, on_rocketmq
 from tests.workers import let_time_pass, poll
@@ -90,7 +91,8 @@ def test_every_page_says_that_its_cluster_is_unreachable(shop, viewer):
 
 
 def test_every_page_says_that_polling_has_stopped(shop, viewer):
-    Cluster.objects.update(polled_at=timezone.now() - timedelta(minutes=5))
+    for model in (Cluster, Coordinator):
+        model.objects.update(polled_at=timezone.now() - timedelta(minutes=5))
     for name, page in read_all(shop, viewer).items():
         assert "figures are old" in page, name
         assert "state-green" not in page, name

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import IntegrityError, models, transaction
+from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from mqconsole.accounts.models import AuditEntry, User
@@ -13,6 +14,8 @@ from mqconsole.core.announce import announce
 from mqconsole.core.errors import Conflict
 
 AUDIT_SUBJECT = "audit"
+# Sent with `instance` before Django looks at what still refers to it.
+deleting = Signal()
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ def save_audited(instance: models.Model, fields: Mapping[str, Any], *, actor: Ac
 @transaction.atomic
 def delete_audited(instance: models.Model, *, actor: Actor) -> None:
     record(actor, f"{instance._meta.model_name}.delete", instance)
+    deleting.send(type(instance), instance=instance)
     try:
         instance.delete()
     except (models.ProtectedError, models.RestrictedError) as error:

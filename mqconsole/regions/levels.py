@@ -11,7 +11,6 @@ from mqconsole.clusters.models import Node, Region
 PARTITIONS_PER_NODE = 4000
 HIGH_WATER = 0.8
 PEAK_DAYS = 30
-PEAK_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,9 @@ def measure(region: Region, nodes: Sequence[Node]) -> Levels:
     volumes = sum(node.disk_bytes or 0 for node, used in zip(nodes, filled, strict=True) if used is not None)
     return Levels(
         rate=rate,
-        peak=Level(max(peaks, default=None), region.capacity_tps),
+        peak=Level(
+            max(peaks, default=None), region.capacity_tps, rate.complete or max(peaks, default=0) > (rate.used or 0)
+        ),
         disk=_sum(filled, region.capacity_bytes or volumes or None),
         partitions=_sum(
             [node.replicas for node in nodes], region.capacity_partitions or PARTITIONS_PER_NODE * len(nodes) or None

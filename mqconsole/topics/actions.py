@@ -6,6 +6,8 @@ from typing import Any
 from django.db import transaction
 
 from mqconsole.accounts.audit import Actor, record
+from mqconsole.accounts.models import Application
+from mqconsole.clusters.models import Region
 from mqconsole.core.access import Role, require_role
 from mqconsole.core.announce import announce
 from mqconsole.monitoring.models import Topic
@@ -31,3 +33,9 @@ def unregister_topic(topic: Topic, *, actor: Actor) -> None:
     require_role(actor, Role.OPERATOR)
     if Registration.objects.filter(topic=topic).delete()[0]:
         record(actor, "topic.unregister", topic, cluster=topic.cluster.name)
+
+
+def release_gone_topics(instance: Application | Region, **_: Any) -> None:
+    """A topic that was deleted by hand keeps its registration in case it returns, but must not hold these up."""
+    field = "application" if isinstance(instance, Application) else "region"
+    Registration.objects.filter(topic__gone_at__isnull=False, **{field: instance}).delete()

@@ -5,6 +5,10 @@ class TopicsConfig(AppConfig):
     name = "mqconsole.topics"
 
     def ready(self) -> None:
+        from mqconsole.accounts.audit import deleting
+        from mqconsole.accounts.models import Application
+        from mqconsole.clusters.models import Region
+        from mqconsole.topics.actions import release_gone_topics
         from mqconsole.topics.kinds.create import CreateTopic
         from mqconsole.topics.kinds.delete import DeleteTopic
         from mqconsole.topics.kinds.update import UpdateTopic
@@ -12,3 +16,5 @@ class TopicsConfig(AppConfig):
 
         for kind in (CreateTopic(), UpdateTopic(), DeleteTopic()):
             register(kind)
+        for model in (Application, Region):
+            deleting.connect(release_gone_topics, model)

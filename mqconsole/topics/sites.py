@@ -14,6 +14,7 @@ from mqconsole.clusters.models import Cluster, Node, Region
 from mqconsole.regions import queries
 from mqconsole.regions.levels import PEAK_DAYS
 from mqconsole.topics.models import Registration
+from mqconsole.topics.planning.choice import admission_problem
 from mqconsole.topics.planning.placement import Broker
 from mqconsole.topics.planning.rules import Rules
 from mqconsole.topics.planning.settings import topic_defaults
@@ -50,9 +51,11 @@ class _Coming:
             details = plan["details"]
             region = details["region_id"]
             self.rate[region] += (details["peak_rate"] or 0) if state in Request.OPEN else 0
-            for keys in load_layout(details["layout"]).replicas:
+            layout = load_layout(details["layout"])
+            for keys in layout.replicas:
                 self.leaders[region, keys[0]] += 1
                 self.replicas.update((region, key) for key in keys)
+            self.replicas.update({(region, group): count for group, count in layout.queues.items()})
         young = Registration.objects.filter(
             region__in=regions,
             peak_rate__gt=0,
@@ -79,7 +82,7 @@ def _site(measured: queries.Measured, live: Collection[str] | None, coming: _Com
             crowded[name] = shared
         else:
             (brokers if writer else unavailable).append(broker)
-    planned = sum(count for (own, _name), count in coming.replicas.items() if own == region.pk)
+    planned = sum(coming.replicas[region.pk, name] * len(nodes) for name, nodes in groups.items())
     levels = measured.levels
     return Site(
         cluster=cluster.name,
@@ -130,6 +133,19 @@ def defaults_of(region: Region) -> dict[str, str]:
     """The settings that a topic inherits there, as far as they have been read."""
     stored = region.nodes.filter(settings__isnull=False).values_list("settings", flat=True).first() or {}
     return topic_defaults({name: value for name, (value, _explicit) in stored.items()})
+
+
+def region_problem(region_id: int, profile: str | None, team: str | None) -> str | None:
+    """Why a region no longer takes the topic that was planned for it."""
+    regions = Region.objects.filter(pk=region_id)
+    site = next(
+        (each for each in load_sites(Cluster.objects.filter(regions__in=regions)) if each.region_id == region_id), None
+    )
+    if site is None:
+        return _("Its region has been deleted.")
+    if site.rules.profile != profile:
+        return _("The region %s has been given another profile.") % site.region
+    return admission_problem(site, team, named=True)
 
 
 def placement_problem(region_id: int, added: Layout) -> str | None:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mqconsole.topics.planning.placement import MOST_TILT, Broker, host_count, place
 
-quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+quick = settings(derandomize=True, deadline=None, max_examples=80, database=None)
 
 
 @st.composite

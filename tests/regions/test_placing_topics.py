@@ -1,5 +1,8 @@
 """Requests, end to end: where the console puts a topic, and what it refuses."""
 
+from django.utils import timezone
+
+from mqconsole.monitoring.models import Topic
 from mqconsole.simulator.specs import ClusterSpec, NodeSpec
 from tests.cast import body_of, refusal
 from tests.workers import run_job
@@ -180,3 +183,57 @@ def test_the_approver_sees_the_level_and_changes_the_plan_by_page(shop, develope
 
     details = operator.read(f"requests/{request['id']}/")["plan"]["details"]
     assert (details["partitions"], details["replicas"]) == (7, 1)
+
+
+def test_a_job_stops_if_its_region_was_closed_or_given_another_profile_meanwhile(shop, developer, operator):
+    region = f"regions/{shop.region('fast', ['1', '2'], profile='throughput')['id']}/"
+    first, second = (filed(developer, name=name, region="fast") for name in ("one", "two"))
+
+    for request, change, cause in (
+        (first, {"admission": "closed"}, "closed to new topics"),
+        (second, {"admission": "shared", "profile": None}, "another profile"),
+    ):
+        body_of(operator.patch(region, change), 200)
+        operator.act("approve", request)
+        assert cause in run_job(request).error
+
+
+def test_growth_that_was_planned_before_the_topic_was_marked_as_ordered_does_not_run(shop, developer, operator):
+    shop.carry_out(filed(developer))
+    growth = body_of(grow(developer, partitions=12), 201)
+    shop.carry_out(body_of(grow(developer, ordered=True), 201))
+
+    operator.act("approve", growth)
+
+    assert "marked as ordered" in run_job(growth).error
+    assert len(shop.partitions("orders")) == 3
+
+
+def test_an_operators_old_request_does_not_delete_the_next_owners_topic(shop, developer, operator, admin):
+    shop.carry_out(admin.file("topic.create", {"name": "orders"}))
+    old, recent = (admin.file("topic.delete", {"cluster": "shop", "name": "orders"}) for _ in range(2))
+    shop.carry_out(recent)
+    shop.carry_out(filed(developer))
+
+    operator.act("approve", old)
+
+    assert "no longer belongs" in run_job(old).error
+
+
+def test_the_brokers_own_retention_counts_against_a_profiles_limit(shop, developer, admin):
+    admin.create("profiles/", {"name": "brief", "max_retention_hours": 2, "replicas": 1})
+    shop.region("brief", ["4"], profile="brief")
+
+    assert "at most 2 hours" in refusal(apply(developer, profile="brief"))
+    assert filed(developer, profile="brief", retention_hours=2)["state"] == "pending"
+
+
+def test_a_region_can_be_deleted_once_its_topics_are_gone_even_if_by_hand(shop, developer, operator):
+    region = f"regions/{shop.region('fast', ['1', '2'])['id']}/"
+    shop.carry_out(filed(developer, region="fast"))
+    operator.patch(region, {"brokers": []})
+    assert "orders" in refusal(operator.delete(region), 409)
+
+    Topic.objects.filter(name="orders").update(gone_at=timezone.now())
+
+    assert operator.delete(region).status_code == 204

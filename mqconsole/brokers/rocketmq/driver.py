@@ -34,6 +34,8 @@ from mqconsole.brokers.rocketmq.writes import TopicWriter
 
 T = TypeVar("T")
 
+_SURVEY_KEEPS_SECONDS = 5
+
 # How long `topic_kind` trusts the names of clusters and broker groups. Writes check them again.
 NAMES_MAX_AGE_SECONDS = 60
 
@@ -54,6 +56,7 @@ class RocketMQDriver(Driver):
         self._known_nodes: Sequence[Node] = ()
         self._cluster_topics: frozenset[str] = frozenset()
         self._named_at = -math.inf
+        self._polled: tuple[float, Survey] | None = None
 
     def close(self) -> None:
         self._client.close()
@@ -73,7 +76,9 @@ class RocketMQDriver(Driver):
 
     def read_snapshot(self, known_nodes: Sequence[Node] = (), *, fresh: bool = False) -> Snapshot:
         self._known_nodes = tuple(known_nodes)
-        return self._poller.poll(self._survey(slaves=True), fresh=fresh)
+        survey = self._survey(slaves=True)
+        self._polled = None if survey.unread else (time.monotonic(), survey)
+        return self._poller.poll(survey, fresh=fresh)
 
     def read_nodes(self) -> tuple[Node, ...]:
         return take_survey(self._client, self._begin(), (), slaves=True).nodes
@@ -96,7 +101,10 @@ class RocketMQDriver(Driver):
         return Topic(name, self.topic_kind(name), tuple(layout)) if held else None
 
     def read_topic_settings(self, names: Collection[str]) -> Mapping[str, Settings | DriverError]:
-        survey = self._survey()
+        # A poll asks for these next, and a survey is the dearest thing that it asks of a broker.
+        polled, self._polled = self._polled, None
+        self._client.begin()
+        survey = polled[1] if polled and time.monotonic() - polled[0] < _SURVEY_KEEPS_SECONDS else self._survey()
         tables, unread = survey.on_masters(self._tables.read)
         settings: dict[str, Settings | DriverError] = {}
         for name in names:

@@ -45,9 +45,12 @@ def poll_master(
     commits_read_at = time.time()
     commits = client.ask(master.address, Call(Request.ALL_CONSUMER_OFFSETS))
     commits.checked()
-    runtime = read_runtime(client, master.address)
-    ends_read_at = time.time()
-    if previous and not fresh and _unchanged(previous, master, catalogue, runtime, ends_read_at):
+    runtime, ends_read_at = master.status.runtime, time.time()
+    idle = previous and not fresh and _unchanged(previous, master, catalogue, runtime, ends_read_at)
+    if idle:
+        # It must also have been idle until after the commits were read. Asking is slow, so a busy broker is spared it.
+        runtime, ends_read_at = read_runtime(client, master.address), time.time()
+    if idle and previous and _unchanged(previous, master, catalogue, runtime, ends_read_at):
         spans, spans_read_at = previous.spans, previous.spans_read_at
     else:
         spans = _read_all_spans(client, master.address, catalogue.topics, runtime, previous, fresh=fresh)

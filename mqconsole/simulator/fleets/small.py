@@ -85,7 +85,9 @@ def _commerce() -> ClusterSpec:
         _topic("customers.profiles", "loyalty", 6, 90, 800, config=COMPACTED),
         _topic("loyalty.points", "loyalty", 3, 470, 260),
         _topic("promotions.redeemed", "promotions", 3, 210),
-        _topic("erp-sync-legacy", "warehouse", 1, 6, 1500, replicas=2, brokers=(2, 3), config={"min.insync.replicas": "1"}),
+        _topic(
+            "erp-sync-legacy", "warehouse", 1, 6, 1500, replicas=2, brokers=(2, 3), config={"min.insync.replicas": "1"}
+        ),
         _topic("orders.created.v1", None, 6, 0, brokers=(0, 2, 3, 4)),
     )
     groups = (

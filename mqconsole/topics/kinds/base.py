@@ -81,7 +81,8 @@ def lock_key(cluster: Cluster, topic: str) -> str:
 
 
 def proposal(plan: Plan, cluster: Cluster, topic: str, application: Application | None) -> Proposal:
-    plan = replace(plan, details={"cluster": cluster.name, **plan.details})
+    owner = _owner(cluster, topic)
+    plan = replace(plan, details={"cluster": cluster.name, "owner_id": owner.pk if owner else None, **plan.details})
     return Proposal(plan, application, cluster.subject, cluster.name, lock_key(cluster, topic))
 
 
@@ -104,6 +105,8 @@ def _owner(cluster: Cluster, name: str) -> Application | None:
 def require_same_owner(job: Job) -> None:
     """While a request waited, its topic may have been deleted and the name given to another team."""
     owner = _owner(job.cluster, job.name)
+    if (owner.pk if owner else None) != job.details["owner_id"]:
+        raise StepFailed(_("The topic no longer belongs to whom it did when this was planned. Nothing was changed."))
     if not job.request.requester.acts_for(owner.team_id if owner else None):
         raise StepFailed(_("The topic no longer belongs to a team of the applicant. Nothing was changed."))
 

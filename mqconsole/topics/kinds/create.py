@@ -18,7 +18,7 @@ from mqconsole.topics.planning.choice import Wishes, choose_site
 from mqconsole.topics.planning.creation import plan_creation
 from mqconsole.topics.planning.site import load_layout
 from mqconsole.topics.planning.sizing import Wanted
-from mqconsole.topics.sites import load_sites, placement_problem
+from mqconsole.topics.sites import load_sites, placement_problem, region_problem
 from mqconsole.topics.specs import TopicCreateSpec
 from mqconsole.workflow.kinds import Proposal, StepFailed, Wait
 from mqconsole.workflow.models import Request
@@ -43,7 +43,7 @@ class CreateTopic(TopicRequest):
         """What the console had proposed stays, unless the approver changes it or what it followed from."""
         details = request.plan["details"]
         kept = {"cluster": request.scope_name, "region": details["region"], "profile": details["profile"]}
-        if "cluster" in changes:
+        if changes.keys() & {"cluster", "profile"}:
             kept["region"] = None
         return super().amended_spec(request, kept | changes)
 
@@ -92,15 +92,23 @@ def _new_topic(details: Mapping[str, Any]) -> NewTopic:
     return NewTopic(details["name"], load_layout(details["layout"]), details["config"])
 
 
-def _check(job: Job) -> str:
-    topic = _new_topic(job.details)
-    if problem := placement_problem(job.details["region_id"], topic.layout):
+def _require_same_site(job: Job) -> None:
+    details, owner = job.details, job.request.application
+    problem = region_problem(details["region_id"], details["profile"], owner.team.name if owner else None)
+    if problem := problem or placement_problem(details["region_id"], load_layout(details["layout"])):
         raise StepFailed(f"{problem} {_('Nothing was changed; file the request again.')}")
-    job.driver.validate_topic(topic)
+
+
+def _check(job: Job) -> str:
+    _require_same_site(job)
+    job.driver.validate_topic(_new_topic(job.details))
     return _("The name is free, and the brokers accept the plan.")
 
 
 def _create(job: Job) -> str:
+    if job.step.attempts == 1:
+        # A pause can put hours between the check and this step.
+        _require_same_site(job)
     # On a first attempt, a topic of that name is someone else's. On a later one it may be ours: reading back decides.
     job.driver.create_topic(_new_topic(job.details), resume=job.step.attempts > 1)
     return _("The brokers accepted it.")

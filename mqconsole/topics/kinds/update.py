@@ -21,7 +21,7 @@ from mqconsole.topics.planning.change import Current, plan_change, real_changes
 from mqconsole.topics.planning.growth import growth_site, home_of
 from mqconsole.topics.planning.retention import RETENTION_SETTINGS, Holdings, cut_findings, find_cut
 from mqconsole.topics.planning.site import added_to, layout_of, load_layout
-from mqconsole.topics.sites import load_sites, placement_problem
+from mqconsole.topics.sites import load_sites, placement_problem, region_problem
 from mqconsole.topics.specs import TopicUpdateSpec
 from mqconsole.workflow.kinds import Proposal, StepFailed, Wait
 from mqconsole.workflow.plans import Finding, warning
@@ -57,7 +57,7 @@ class UpdateTopic(base.TopicRequest):
                 ordered=spec.get("ordered"),
                 data_loss=_data_loss(cluster, driver, current, changes, home.defaults),
             )
-        plan.details["home_region_id"] = home.region_id
+        plan.details.update(home_region_id=home.region_id, profile=home.rules.profile)
         return base.proposal(plan, cluster, name, application)
 
     def steps(self) -> dict[str, Callable[[Job], str | Wait]]:
@@ -127,7 +127,15 @@ def _check_partitions(job: Job, *, begun: bool) -> None:
     kept = wanted.replicas[: len(found.replicas)]
     if not details["partitions_before"] <= len(topic.partitions) <= most or kept != found.replicas:
         raise _outdated(_("Its partitions have changed since this was planned."))
-    if problem := placement_problem(details["region_id"], added_to(found, wanted)):
+    stored = base.stored_topic(job.cluster, job.name)
+    registration = (stored and registration_of(stored)) or Registration()
+    if registration.ordered and not job.request.spec.get("override"):
+        raise _outdated(_("It has been marked as ordered since this was planned."))
+    problem = placement_problem(details["region_id"], added_to(found, wanted))
+    if details["region_id"] not in {details["home_region_id"], *registration.further_region_ids()}:
+        team = registration.application.team.name if registration.application else None
+        problem = problem or region_problem(details["region_id"], details["profile"], team)
+    if problem:
         raise _outdated(problem)
 
 

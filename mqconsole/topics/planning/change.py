@@ -87,7 +87,8 @@ def plan_change(
     if ordered not in (None, current.ordered):
         facts.append(Fact(_("Ordered"), _("Yes") if ordered else _("No"), before=_("No") if ordered else _("Yes")))
         details["ordered"] = ordered
-    findings += breaches(site.rules, config=changes)
+    inherited = site.defaults.get("retention.ms") if "retention.ms" in changes else None
+    findings += breaches(site.rules, config=changes, inherited=inherited)
     if changes:
         facts += [Fact(k, describe_value(k, v), before=describe_value(k, before[k])) for k, v in changes.items()]
         steps.append(PlannedStep("configure", _("Change its settings"), writes=True))

@@ -86,6 +86,8 @@ def _settled(sites: Sequence[Site], aspect: str, habit: str | None) -> Sequence[
     # Whoever names no profile gets none, where there is such a region.
     if (aspect == "profile" and None in values) or (habit and habit in values):
         return [site for site in sites if read(site) == habit]
+    if "" in values:
+        raise Forbidden("cluster", _("Name a cluster: %s.") % ", ".join(sorted({site.cluster for site in sites})))
     text = _("Name the %(aspect)s (%(values)s), or a cluster and region.")
     raise Forbidden(aspect, text % {"aspect": aspect, "values": ", ".join(sorted(filter(None, values)))})
 

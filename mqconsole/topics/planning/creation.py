@@ -20,11 +20,14 @@ def plan_creation(wanted: Wanted, site: Site, owner: str | None) -> Plan:
     size = size_in(site, wanted)
     copies = size.copies if site.replicas_per_topic else None
     placed = lay_out(site, wanted.name, size.partitions, size.copies, Layout())
-    findings = [*placed.findings, *breaches(site.rules, partitions=size.partitions, copies=copies, config=size.asked)]
+    total = size_of(placed.layout) if placed.layout else size.partitions
+    inherited = {**site.defaults, **size.config}.get("retention.ms") if copies else None
+    limits = breaches(site.rules, partitions=total, copies=copies, config=size.asked, inherited=inherited)
+    findings = [*placed.findings, *limits]
     if placed.layout is None:
         return Plan(summary, findings=tuple(findings))
 
-    size = replace(size, partitions=size_of(placed.layout))
+    size = replace(size, partitions=total)
     after = levels_after(site, wanted, size)
     findings += level_findings(site.region, after)
     facts = [Fact(_("Region"), site.region), Fact(_("Profile"), site.rules.profile or _("none"))]

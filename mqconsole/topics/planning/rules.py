@@ -26,15 +26,23 @@ class Rules:
 
 
 def breaches(
-    rules: Rules, *, partitions: int | None = None, copies: int | None = None, config: Mapping[str, str | None]
+    rules: Rules,
+    *,
+    partitions: int | None = None,
+    copies: int | None = None,
+    config: Mapping[str, str | None],
+    inherited: str | None = None,
 ) -> list[Finding]:
-    """`config` is what the request itself sets, with None for a return to the brokers' default."""
+    """`config` is what the request itself sets, with None for a return to the brokers' default.
+
+    `inherited` is the retention that the topic gets if `config` gives none.
+    """
     found = []
     if copies is not None and copies < rules.min_replicas:
         found.append(_("at least %s replicas") % rules.min_replicas)
     if partitions and rules.max_partitions and partitions > rules.max_partitions:
         found.append(_("at most %s partitions") % number(rules.max_partitions))
-    retention = whole_number(config.get("retention.ms"))
+    retention = whole_number(config.get("retention.ms") or inherited)
     if rules.max_retention_hours and retention and not 0 < retention <= rules.max_retention_hours * HOUR_MS:
         found.append(_("a retention of at most %s hours") % number(rules.max_retention_hours))
     fixed = rules.fixed & config.keys() & rules.config.keys()

@@ -65,8 +65,8 @@ def populate(simulator: SimulatorProcess) -> dict[str, str]:
     new = [spec for spec in fleet.clusters if not Cluster.objects.filter(name=spec.name).exists()]
     registered = [_register(spec, simulator.endpoints(spec.name)) for spec in fleet.clusters]
     _poll_all([cluster for cluster in registered if cluster.polled_at is None])
-    for spec in new:
-        describe_cluster(spec, simulator, actor=SETUP)
+    for cluster in new:
+        describe_cluster(cluster, simulator, actor=SETUP)
     if first_run:
         # A second reading gives rates, and so a level for the plan to show.
         _poll_all(registered)

@@ -37,7 +37,7 @@ def _measured(field: serializers.Field[Any, Any, Any, Any], region: Region) -> q
     root = field.root
     if "measured" not in root.context:
         rows = root.instance if isinstance(root.instance, list) else [region]
-        root.context["measured"] = {each.region.pk: each for each in queries.measured(rows)}  # type: ignore[index]
+        root.context["measured"] = {each.region.pk: each for each in queries.measured(rows)}
     found: queries.Measured = root.context["measured"][region.pk]
     return found
 

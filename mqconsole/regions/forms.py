@@ -95,7 +95,7 @@ class ProfileForm(FieldsForm):
         super().__init__(**options)
         source = like or self.instance
         if like:
-            self.initial |= forms.model_to_dict(like, self.Meta.fields) | {"name": ""}
+            self.initial.update(forms.model_to_dict(like, self.Meta.fields), name="")
         fixed = self.fields.pop("fixed_settings")
         for name, label in _BY_ENGINE.items():
             for engine in Cluster.EngineChoice:

@@ -71,7 +71,9 @@ def _site(measured: queries.Measured, live: Collection[str] | None, coming: _Com
     groups = defaultdict(list)
     for node in measured.nodes:
         groups[node.broker].append(node)
-    brokers, unavailable, crowded = [], [], {}
+    brokers: list[Broker] = []
+    unavailable: list[Broker] = []
+    crowded = {}
     for name in measured.brokers:
         nodes = groups[name]
         writer = next((n for n in nodes if (n.up and n.role in _WRITERS if live is None else n.key in live)), None)

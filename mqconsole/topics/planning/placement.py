@@ -108,7 +108,7 @@ def _even_out(placed: list[list[int]], load: _Load, apart: _Separation) -> None:
         moved = False
         for own in placed:
             for slot in range(1, len(own)):
-                giver, beside = own[slot], sum(apart.cost[index] for index in own if index != own[slot])
+                giver, beside = own[slot], apart.cost[own[:slot] + own[slot + 1 :]].sum(axis=0)
                 cost = load.cost + beside
                 taker = int(cost.argmin())
                 if cost[taker] < load.cost_at(giver, -1) + beside[giver]:

@@ -24,7 +24,7 @@ demo: .venv/installed
 	@exec $(BIN)/mqconsole demo --port $(PORT) --fleet $(FLEET)
 
 test: lint
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

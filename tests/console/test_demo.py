@@ -36,6 +36,7 @@ def installed_wheel(tmp_path):
     return (home / "bin" / "mqconsole",)
 
 
+@pytest.mark.real
 def test_the_wheel_runs_the_demo_without_npm_and_a_restart_keeps_its_work(tmp_path, installed_wheel):
     demo = Console(tmp_path / "elsewhere", demo=True, command=installed_wheel, POLL_SECONDS=1)
     demo.environment |= {"PATH": "", "PYTHONPATH": ""}

@@ -178,9 +178,9 @@ CASES = {
         "it adapts": (rocketmq(every=waiting(3, enableAutoInSyncReplicas="true", enableSlaveActingMaster="true")), ""),
     },
     "broker_drift": {
-        "a safeguard": (kafka(hosts="a", where=SAFE, every=having(**SAFE_BROKER | {ISR: "1"})), "serious"),
+        "a safeguard": (kafka(hosts="a", where=SAFE, every=having(**{"log.flush.interval.messages": "9"})), "serious"),
         "in a fast region": (kafka(hosts="a", where=FAST, every=having(**SAFE_BROKER)), "minor"),
-        "spelt otherwise": (kafka(hosts="a", where=SAFE, every=having(**SAFE_BROKER | {UNCLEAN: "FALSE"})), ""),
+        "spelt otherwise": (kafka(hosts="a", where=SAFE, every=having(**{"log.flush.interval.messages": "01"})), ""),
         "a slave's role": (rocketmq(where=SAFE_MQ, every=having(**SAFE_MASTER), nodes={2: SAFE_SLAVE}), ""),
         "each by itself": (rocketmq(hosts="a", where=FAST_MQ, every=having(**SAFE_MASTER)), "minor minor minor"),
         "no profile": (kafka(every=UNREAD), ""),

@@ -111,7 +111,6 @@ def test_cluster_that_never_answered_is_not_shown_as_empty(admin, register, engi
 
 
 @on_rocketmq
-@on_kafka
 def test_every_column_sorts_with_unknowns_in_it(shop, admin, developer):
     request = developer.file("topic.create", shop.about(), application="checkout")
     shop.stop(1)

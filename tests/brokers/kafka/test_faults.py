@@ -1,6 +1,7 @@
 """Faults that only the simulator can place exactly."""
 
 import time
+from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from mqconsole.brokers.errors import Cause, DriverError
 from mqconsole.brokers.kafka import poll, pool
 from mqconsole.brokers.kafka.codes import Code
 from mqconsole.brokers.kafka.driver import KafkaDriver
+from mqconsole.brokers.kafka.session import ROLL_CALL
 from mqconsole.simulator.control import RequestKind
 from mqconsole.simulator.process import SimulatorProcess
 from mqconsole.simulator.specs import ClusterSpec, FleetSpec, GroupSpec, TopicSpec
@@ -146,9 +148,13 @@ def test_a_missing_group_is_gone_unless_coordinators_have_just_moved(control, dr
         control.start_broker("shop", "3")
 
 
-def test_a_connection_that_the_broker_has_closed_is_replaced_unnoticed(control, driver):
-    control.fail_next("shop", RequestKind.READ_OFFSETS, key="1")
-    assert is_whole(driver.read_snapshot())
+def test_a_connection_that_the_broker_has_closed_is_replaced_unnoticed(control):
+    # Not through a poll, whose requests run side by side and may or may not find the kept connection free.
+    address = control.nodes("other")[0].address
+    with closing(pool.Pool(connection(control, "other"))) as links:
+        links.exchange(address, ROLL_CALL, "")
+        control.fail_next("other", RequestKind.METADATA, key="1")
+        assert len(links.exchange(address, ROLL_CALL, "").read().brokers) == 2
 
 
 def test_connections_are_kept_between_polls_but_not_after_a_long_silence(control, monkeypatch):

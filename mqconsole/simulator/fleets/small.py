@@ -86,7 +86,14 @@ def _commerce() -> ClusterSpec:
         _topic("loyalty.points", "loyalty", 3, 470, 260),
         _topic("promotions.redeemed", "promotions", 3, 210),
         _topic(
-            "erp-sync-legacy", "warehouse", 1, 6, 1500, replicas=2, brokers=(2, 3), config={"min.insync.replicas": "1"}
+            "erp-sync-legacy",
+            "order-service",
+            1,
+            6,
+            1500,
+            replicas=2,
+            brokers=(2, 3),
+            config={"min.insync.replicas": "1"},
         ),
         _topic("orders.created.v1", None, 6, 0, brokers=(0, 2, 3, 4)),
     )

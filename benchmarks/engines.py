@@ -67,9 +67,7 @@ def kafka(folder: Path) -> Iterator[ComparisonCluster]:
 
 @contextmanager
 def rocketmq(folder: Path) -> Iterator[ComparisonCluster]:
-    # Each broker's timer wheel would keep 40% of a core busy, with no delayed message to deliver.
-    settings = {"timerWheelEnable": "false"}
-    with RocketMQ(folder, "5.3.3", groups=2, settings=settings) as cluster, ExitStack() as stack:
+    with RocketMQ(folder, "5.3.3", groups=2) as cluster, ExitStack() as stack:
         groups = fill_rocketmq(cluster.clients, TOPICS, GROUPS)
         links = [stack.enter_context(cluster.clients.link(master)) for master in cluster.clients.masters().values()]
 

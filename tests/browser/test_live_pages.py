@@ -21,7 +21,8 @@ COLOURED_PIXELS = """canvas => {
 
 
 def test_no_page_has_a_script_error_or_breaks_the_security_policy(browser, demo):
-    paths = list(crawl(demo.sign_in("admin")))
+    # The export is a download, not a page.
+    paths = [path for path in crawl(demo.sign_in("admin")) if not path.endswith("/export/")]
     assert {"/api/v1/docs/", "/clusters/add/", "/topics/apply/", "/audit/"} <= set(paths)
     with signed_in_page(browser, demo, "admin") as page:
         for path in paths:

@@ -107,7 +107,7 @@ def test_a_frozen_name_server_stops_neither_polls_nor_writes(rocketmq):
         finally:
             frozen.send(signal.SIGCONT)
         [problem] = snapshot.problems
-        assert f"{frozen.address} did not answer" in problem
+        assert f"{frozen.address} took the connection but did not answer" in problem
         assert snapshot.topics_complete
         assert [server.up for server in snapshot.name_servers] == [False, True]
         assert [server.missing_topics for server in driver.read_snapshot().name_servers] == [(), ("meanwhile",)]

@@ -48,7 +48,7 @@ def test_a_topic_s_life(rocketmq):
     ("security", "advice"),
     [
         (Security(), "Turn TLS on"),
-        (replace(SECURITY, ca_certificate=Authority("Another CA").certificate), "Give the CA certificate"),
+        (replace(SECURITY, ca_certificate=Authority("Another CA").certificate), "certificate of the CA"),
         (replace(SECURITY, client_certificate="", client_key=""), "client certificate"),
     ],
 )
@@ -61,5 +61,5 @@ def test_each_mistake_gets_its_own_advice(rocketmq, security, advice):
 def test_a_host_name_that_the_certificate_lacks_passes_only_on_purpose(rocketmq):
     endpoints = (f"localhost:{rocketmq.coordinators[0].port}",)
     [problem] = check(rocketmq, security=SECURITY, endpoints=endpoints).problems
-    assert "Hostname mismatch" in problem.message
+    assert "is for another host name" in problem.message
     assert check(rocketmq, security=replace(SECURITY, verify_hostname=False), endpoints=endpoints).usable

@@ -186,11 +186,11 @@ def has_coordinator(broker, group):
 
 
 @pytest.mark.parametrize(
-    ("version", "settings", "refuses"),
+    ("version", "extra", "refuses"),
     [("4.9.7", {}, True), ("5.3.3", {}, False), ("5.3.3", {"inSyncReplicas": 2}, True)],
 )
-def test_what_if_knows_whether_a_synchronous_master_needs_its_slave(tmp_path, admin, version, settings, refuses):
-    rocketmq = RocketMQ(tmp_path, version, mode="master-slave", settings=settings)
+def test_what_if_knows_whether_a_synchronous_master_needs_its_slave(tmp_path, admin, version, extra, refuses):
+    rocketmq = RocketMQ(tmp_path, version, mode="master-slave", settings=extra)
     master, slave = rocketmq.brokers
     config = Path(master.arguments[-1])
     config.write_text(config.read_text().replace("ASYNC_MASTER", "SYNC_MASTER"))

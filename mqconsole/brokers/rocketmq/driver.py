@@ -85,7 +85,7 @@ class RocketMQDriver(Driver):
 
     def read_node_settings(self, keys: Collection[str]) -> Mapping[str, Settings | DriverError]:
         directory = self._begin()
-        settings, failures = each(keys, lambda key: self._configured(directory, key).settings)
+        settings, failures = each(keys, lambda key: self._configured(directory, key, config_only=True).settings)
         return {**settings, **failures}
 
     def read_start_times(self, keys: Collection[str]) -> Mapping[str, float]:
@@ -167,11 +167,11 @@ class RocketMQDriver(Driver):
         if not validate_only:
             tunables.change_node_settings(self._client, key, changes)
 
-    def _configured(self, directory: Directory, key: str) -> Status:
+    def _configured(self, directory: Directory, key: str, *, config_only: bool = False) -> Status:
         """A key is an address, and only our cluster's are ever connected to."""
         if all(entry.address != key for entry in directory.registrations):
             raise DriverError(Cause.UNAVAILABLE, f"The name servers list no node {key} in {directory.cluster}.")
-        status = read_own_status(self._client, key, directory.cluster)
+        status = read_own_status(self._client, key, directory.cluster, config_only=config_only)
         if status.refusal and not status.config:
             raise status.refusal
         return status

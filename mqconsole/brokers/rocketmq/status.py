@@ -50,7 +50,11 @@ class Status:
         return {key: Setting(value, explicit=None) for key, value in sorted(self.config.items())}
 
 
-def read_status(client: Client, address: str) -> Status:
+def read_status(client: Client, address: str, *, config_only: bool = False) -> Status:
+    """The runtime figures take a 5.x broker a quarter of a second, so they are left out where they are not needed."""
+    if config_only:
+        config = client.ask(address, Call(Request.BROKER_CONFIG))
+        return Status(Runtime(), {} if config.error else config.read(parse_config), config.error)
     runtime, config = client.ask_all(address, [Call(Request.RUNTIME_INFO), Call(Request.BROKER_CONFIG)])
     return Status(
         Runtime() if runtime.error else runtime.json(_runtime),

@@ -83,8 +83,8 @@ def take_survey(client: Client, directory: Directory, known: Sequence[Node], *, 
     return Survey(directory, ordered, statuses, failures, masters, unread)
 
 
-def read_own_status(client: Client, address: str, cluster: str) -> Status:
-    status = read_status(client, address)
+def read_own_status(client: Client, address: str, cluster: str, *, config_only: bool = False) -> Status:
+    status = read_status(client, address, config_only=config_only)
     if not _says(status, "brokerClusterName", cluster):
         raise DriverError(
             Cause.WRONG_CLUSTER,

@@ -19,7 +19,7 @@ class Mode(models.TextChoices):
 
 
 class Replication(models.TextChoices):
-    NONE = "none", _("None")
+    NONE = "none", _("No second copy")
     ASYNCHRONOUS = "asynchronous", _("Asynchronous")
     SYNCHRONOUS = "synchronous", _("Synchronous")
     MAJORITY = "majority", _("By majority")
